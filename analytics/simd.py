@@ -196,6 +196,11 @@ _LN2 = math.log(2)
 
 
 @lean
+def add(array: np.ndarray, offset: int, values: Lanes) -> None:
+    store(array, offset, load(array, offset) + values)
+
+
+@lean
 def minimum(a: Lanes, b: Lanes) -> Lanes:
     return where_less(a, b, a, b)
 

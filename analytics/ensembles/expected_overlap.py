@@ -1,231 +1,68 @@
-"""Sums of q = p p′ for every two layers at every node, without holding a layer's whole matrix."""
-
-from dataclasses import dataclass
-from typing import NamedTuple
+"""The mean, variance and tail of the overlap of every two layers, by the cheaper of two routes."""
 
 import numpy as np
 
+from interplex.analytics.ensembles.activity import Activity
 from interplex.analytics.ensembles.ensemble import Fit
-from interplex.analytics.ensembles.tails import POWERS, SMALL, tail
+from interplex.analytics.ensembles.overlap_rows import sum_rows
+from interplex.analytics.ensembles.overlap_trees import sum_trees
+from interplex.analytics.ensembles.tails import POWERS, tail
+from interplex.analytics.ensembles.tree import fits_in_forest
 from interplex.analytics.jit import kernel
 from interplex.analytics.parallel import map_tasks, spans
-from interplex.core.errors import InputError
-from interplex.core.layer import Layer
-from interplex.core.lists import pairs_within
-from interplex.core.spaces import target_offset
+from interplex.core.progress import progress
 
-MOST_LOCAL_ROWS = 30_000_000
-MOST_PRODUCTS = 200_000_000_000
-_PRODUCTS_PER_TASK = 1 << 22
-
-
-@dataclass(frozen=True, eq=False)
-class Activity:
-    """Which layers each row of `layer.nodes` can have links in, and every two of those."""
-
-    #: A *presence* is a node in a layer. They are sorted by node, then by layer.
-    present_node: np.ndarray
-    present_layer: np.ndarray
-    layers: int
-    #: A *local row* is a node with two of its layers, in the same order.
-    node: np.ndarray
-    layer_a: np.ndarray
-    layer_b: np.ndarray
-
-    @classmethod
-    def of(cls, layers: list[Layer], fits: list[Fit]) -> "Activity":
-        offset, count = target_offset(layers[0]), len(layers)
-        nodes = [np.r_[layer.source, layer.target + offset] for layer in layers]
-        for k, fit in enumerate(fits):
-            nodes[k] = np.r_[nodes[k], fit.distribution.design.nodes]
-        keys = np.concatenate(
-            [np.unique(found) * np.int64(count) + k for k, found in enumerate(nodes)]
-        )
-        node, layer = np.divmod(np.sort(keys), count)
-        each = np.bincount(node)
-        if (each * (each - 1) // 2).sum() + count**2 // 2 > MOST_LOCAL_ROWS:
-            raise InputError(
-                f"The overlap of these {count:,} layers has over {MOST_LOCAL_ROWS:,} rows. "
-                "Select fewer layers."
-            )
-        first, second = pairs_within(node)
-        return cls(node, layer, count, node[first], layer[first], layer[second])
-
-    def rows(self, node: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        def keys(node: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-            return (node * self.layers + a) * self.layers + b
-
-        return np.searchsorted(keys(self.node, self.layer_a, self.layer_b), keys(node, a, b))
-
-
-class _Pass(NamedTuple):
-    """Each node's pairs as a source, or as a target."""
-
-    fits: list[Fit]
-    activity: Activity
-    #: The pair of layers of each local row, or -1 where no tail is needed.
-    pair: np.ndarray
-    as_target: bool
-    #: For each layer, the nodes at the other end that some other layer has too.
-    partners: list[np.ndarray]
+# What a tree costs, counted in probabilities: to set up, and for each node of both layers.
+_TREE_SET_UP, _TREE_NODE = 3_000_000, 4000
 
 
 def expected_overlap(
     fits: list[Fit], activity: Activity, place: np.ndarray, observed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean and variance of each local row, and the upper tail for each pair of layers."""
-    layer, each = fits[0].layer, np.bincount(activity.present_node)
     pair = place[activity.layer_a, activity.layer_b]
-    pair = np.where(observed[pair] > 0, pair, -1)
-    sums, likely = np.zeros((len(pair), 2 + POWERS)), [(np.empty(0, np.int64), np.empty(0))]
-    for as_target in (False, True)[: 1 + layer.ordered]:
-        ends, shift = (
-            [fit.distribution.ends for fit in fits],
-            0 if as_target else target_offset(layer),
-        )
-        partners = [one.sources if as_target else one.targets for one in ends]
-        partners = [np.sort(nodes[each[nodes + shift] > 1]) for nodes in partners]
-        given = _Pass(
-            fits, activity, np.full_like(pair, -1) if as_target else pair, as_target, partners
-        )
-        tasks = _node_spans(given, each)
-        for rows, part, owner, q in map_tasks(_sum_span, given, tasks, label="Overlap"):
-            sums[rows] += part
-            likely.append((owner, q))
+    route = _by_trees if _trees_pay(fits, activity, pair) else _by_rows
+    return route(fits, activity, pair, observed)
 
-    owner, q = map(np.concatenate, zip(*likely, strict=True))
+
+def _trees_pay(fits: list[Fit], activity: Activity, pair: np.ndarray) -> bool:
+    models = [fit.distribution for fit in fits]
+    if not all(one.family.logistic and fits_in_forest(one.design) for one in models):
+        return False
+    shared = np.bincount(activity.present_node)[activity.present_node] > 1
+    by_rows = (np.bincount(activity.present_layer[shared]) ** 2).sum()
+    blocks = sorted(len(one.design.block_pairs) for one in models)[-2:]
+    set_up = _TREE_SET_UP + (32 * blocks[0] * blocks[1]) ** 2
+    return by_rows > set_up * len(np.unique(pair)) + _TREE_NODE * len(pair)
+
+
+def _by_trees(
+    fits: list[Fit], activity: Activity, pair: np.ndarray, observed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    (mean, variance), tails = np.zeros((2, len(pair))), np.ones(len(observed))
+    for k in progress(np.unique(pair), "Overlap"):
+        rows = np.flatnonzero(pair == k)
+        both = (fits[of[rows[0]]].distribution for of in (activity.layer_a, activity.layer_b))
+        sums, likely = sum_trees(*both)
+        mean[rows], squares = sums[:, activity.node[rows]]
+        variance[rows] = np.maximum(mean[rows] - squares, 0)
+        small = sums.sum(axis=1) / 2 - [likely.sum(), np.square(likely).sum()]
+        tails[k] = tail(likely, likely[:0], np.maximum(small, 0), observed[k])
+    return mean, variance, tails
+
+
+def _by_rows(
+    fits: list[Fit], activity: Activity, pair: np.ndarray, observed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    pair = np.where(observed[pair] > 0, pair, -1)
+    sums, owner, q = sum_rows(fits, activity, pair)
     order = np.argsort(owner, kind="stable")
     q, starts = q[order], np.searchsorted(owner[order], np.arange(len(observed) + 1))
-    small = np.column_stack([np.bincount(pair + 1, c, len(observed) + 1)[1:] for c in sums.T[2:]])
-    tails = np.ones(len(observed))
-
-    def some_tails(_: None, span: tuple[int, int]) -> None:
-        _tails(q, starts, small, observed, *span, tails)
-
-    list(map_tasks(some_tails, None, spans(len(observed), len(observed) // 16 + 1)))
-    return sums[:, 0], sums[:, 1], tails
-
-
-def _node_spans(given: _Pass, each: np.ndarray) -> list[tuple[int, int]]:
-    activity, layer = given.activity, given.fits[0].layer
-    widths = np.array([len(nodes) for nodes in given.partners])
-    work = np.bincount(activity.present_node, widths[activity.present_layer]) * (each > 1) * 1.0
-    work += np.bincount(activity.node, widths[activity.layer_b], len(work)) / 8
-    if work.sum() > MOST_PRODUCTS:
-        raise InputError(
-            f"Expected overlap visits every pair of nodes in each layer: {work.sum():.2g} here, "
-            f"and the limit is {MOST_PRODUCTS:.2g}. A null test of 'overlap' has no such limit."
-        )
-    first = target_offset(layer) if given.as_target else 0
-    last = min(first + len(layer.targets if given.as_target else layer.sources), len(work))
-    cuts = first + np.flatnonzero(np.diff(np.cumsum(work[first:last]) // _PRODUCTS_PER_TASK)) + 1
-    return list(zip([first, *cuts], [*cuts, max(first, last)], strict=True))
-
-
-def _sum_span(
-    given: _Pass, span: tuple[int, int]
-) -> tuple[slice, np.ndarray, np.ndarray, np.ndarray]:
-    activity, layer = given.activity, given.fits[0].layer
-    rows = slice(*np.searchsorted(activity.node, span))
-    presences = slice(*np.searchsorted(activity.present_node, span))
-    node, owner = activity.present_node[presences], activity.present_layer[presences]
-    shared = np.bincount(node - span[0])[node - span[0]] > 1
-    node, owner = node[shared] - given.as_target * target_offset(layer), owner[shared]
-
-    widths = np.array([len(nodes) for nodes in given.partners])
-    order = np.argsort(owner, kind="stable")
-    row_starts = np.empty(len(node), np.int64)
-    row_starts[order] = np.cumsum(widths[owner[order]]) - widths[owner[order]]
-    p = np.empty(widths[owner].sum())
-    for group in np.split(order, np.flatnonzero(np.diff(owner[order])) + 1) if len(order) else ():
-        k, start = owner[group[0]], row_starts[group[0]]
-        block = p[start : start + len(group) * widths[k]].reshape(len(group), widths[k])
-        given.fits[k].fill_probabilities(node[group], given.partners[k], given.as_target, block)
-
-    pair, partners = given.pair[rows], np.concatenate(given.partners).astype(np.uint32)
-    sums = np.zeros((len(pair), 2 + POWERS))
-    room = widths[activity.layer_b[rows][pair >= 0]].sum()
-    owners, likely = np.empty(room, np.int64), np.empty(room)
-    scratch = np.zeros(max(len(layer.sources), len(layer.targets)))
-    bounds = np.r_[0, np.cumsum(widths)]
-    count = _multiply(
-        node,
-        owner,
-        row_starts,
-        p,
-        partners,
-        bounds,
-        pair,
-        layer.ordered,
-        scratch,
-        sums,
-        owners,
-        likely,
-    )
-    return rows, sums, owners[:count].copy(), likely[:count].copy()
-
-
-@kernel
-def _multiply(
-    node: np.ndarray,
-    owner: np.ndarray,
-    row_starts: np.ndarray,
-    p: np.ndarray,
-    partners: np.ndarray,
-    bounds: np.ndarray,
-    pair: np.ndarray,
-    ordered: bool,
-    by_partner: np.ndarray,
-    sums: np.ndarray,
-    owners: np.ndarray,
-    likely: np.ndarray,
-) -> int:
-    """For each local row: Σq and Σq(1 − q), then what the tail needs of each pair, once."""
-    row = count = 0
-    products = np.empty(len(by_partner))
-    for a in range(len(node)):
-        if a + 1 == len(node) or node[a + 1] != node[a]:
-            continue
-        of_a = partners[bounds[owner[a]] : bounds[owner[a] + 1]]
-        p_a = p[row_starts[a] :]
-        for k in range(len(of_a)):
-            by_partner[of_a[k]] = p_a[k]
-        b = a + 1
-        while b < len(node) and node[b] == node[a]:
-            of_b, p_b = partners[bounds[owner[b]] : bounds[owner[b] + 1]], p[row_starts[b] :]
-            mean = variance = 0.0
-            once = 0
-            for k in range(len(of_b)):
-                products[k] = q = by_partner[of_b[k]] * p_b[k]
-                mean, variance = mean + q, variance + q * (1 - q)
-                once += ordered | (of_b[k] < node[a])
-            sums[row, 0], sums[row, 1] = mean, variance
-            if pair[row] >= 0 and _add_small_powers(products[:once], sums[row, 2:]):
-                for k in range(once):
-                    if products[k] >= SMALL:
-                        owners[count], likely[count] = pair[row], products[k]
-                        count += 1
-            row, b = row + 1, b + 1
-        for k in range(len(of_a)):
-            by_partner[of_a[k]] = 0.0
-    return count
-
-
-@kernel
-def _add_small_powers(values: np.ndarray, sums: np.ndarray) -> int:
-    """Sum the six powers of the small values, and count the other values."""
-    s1 = s2 = s3 = s4 = s5 = s6 = 0.0
-    others = 0
-    for k in range(len(values)):
-        others += values[k] >= SMALL
-        q = values[k] if values[k] < SMALL else 0.0
-        # Powers too small to matter would be subnormal, and slow.
-        square = q * q if q > 1e-50 else 0.0
-        cube = square * q
-        s1, s2, s3 = s1 + q, s2 + square, s3 + cube
-        s4, s5, s6 = s4 + square * square, s5 + square * cube, s6 + cube * cube
-    sums[0], sums[1], sums[2], sums[3], sums[4], sums[5] = s1, s2, s3, s4, s5, s6
-    return others
+    small = [np.bincount(pair + 1, power, len(observed) + 1)[1:] for power in sums.T[-POWERS:]]
+    given = q, starts, np.column_stack(small), observed
+    tasks = spans(len(observed), len(observed) // 16 + 1)
+    tails = map_tasks(lambda _, span: _tails(*given, *span), None, tasks)
+    return sums[:, 0], sums[:, 1], np.concatenate(list(tails))
 
 
 @kernel
@@ -236,8 +73,9 @@ def _tails(
     observed: np.ndarray,
     start: int,
     stop: int,
-    tails: np.ndarray,
-) -> None:
+) -> np.ndarray:
+    tails = np.ones(stop - start)
     for k in range(start, stop):
         if observed[k]:
-            tails[k] = tail(q[starts[k] : starts[k + 1]], q[:0], small[k], observed[k], True)
+            tails[k - start] = tail(q[starts[k] : starts[k + 1]], q[:0], small[k], observed[k])
+    return tails

@@ -24,6 +24,8 @@ class Binary:
 
     #: Whether the first channel alone decides if a pair is linked.
     separable = True
+    #: Whether it does so as p = x / (1 + x), which trees can sum.
+    logistic = True
     channels = 1
     #: The channels that count links.
     link_channels = range(1)
@@ -58,6 +60,7 @@ class Binary:
 class Sparse(Binary):
     """The sparse limit, p = x."""
 
+    logistic = False
     has_link_term = True
 
     def chance(self, score: np.ndarray) -> np.ndarray:
@@ -130,7 +133,7 @@ class Weighted(Binary):
 class EnhancedWeights(Weighted):
     """P(w) ∝ e^η₀ e^(η₁ (w − 1)) for w = 1, 2, ...: the enhanced configuration model."""
 
-    separable = has_link_term = False
+    separable = logistic = has_link_term = False
     bounded = True
     logs = Binary.logs
 
@@ -179,6 +182,12 @@ class MultipliedMeans(Weighted):
         with np.errstate(divide="ignore"):
             return np.log(excess)
 
+    def weight_entropy(self, log_excess: np.ndarray) -> np.ndarray:
+        """The entropy of a link's weight."""
+        if not self.whole:
+            return 1 + log_excess
+        return softplus(log_excess) + np.exp(log_excess) * softplus(-log_excess)
+
     def covariance(self, eta: np.ndarray, means: np.ndarray) -> Covariance:
         """Here, the derivatives of the means, which is what the solver needs."""
         return {(0, 0): means[0] * (1 - means[0]), (1, 1): means[1]}
@@ -187,7 +196,7 @@ class MultipliedMeans(Weighted):
 class Multilinks(Binary):
     """Channel m − 1 is the set of layers whose bits are set in m, with P(m) ∝ e^η and P(0) ∝ 1."""
 
-    separable = False
+    separable = logistic = False
 
     def __init__(self, layers: int) -> None:
         self.channels = 2**layers - 1

@@ -61,7 +61,7 @@ class Sketch:
 class ByVariance(Binary):
     """Ranks pairs for a sketch of a weighted model, in which rare heavy links count for much."""
 
-    separable = False
+    separable = logistic = False
 
     def __init__(self, family: Weighted, mean_excess: float) -> None:
         self.family, self.mean_excess = family, mean_excess

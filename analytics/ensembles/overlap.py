@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from interplex.analytics.ensembles.activity import Activity
 from interplex.analytics.ensembles.ensemble import Fit
-from interplex.analytics.ensembles.expected_overlap import Activity, expected_overlap
+from interplex.analytics.ensembles.expected_overlap import expected_overlap
 from interplex.core.errors import InputError, some
 from interplex.core.layer import Layer
 from interplex.core.lists import in_lists, pairs_within

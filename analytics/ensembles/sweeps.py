@@ -4,15 +4,16 @@ Which way the pairs are visited depends only on the model and its size, and chan
 """
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from interplex.analytics.ensembles import tiles
 from interplex.analytics.ensembles.design import Design
-from interplex.analytics.ensembles.families import Binary, MultipliedMeans
+from interplex.analytics.ensembles.families import Binary, MultipliedMeans, logistic
 from interplex.analytics.ensembles.pairs import Pairs
+from interplex.analytics.ensembles.products import as_products
 from interplex.analytics.ensembles.proxies import TERMS, exchange, place_proxies
 from interplex.analytics.ensembles.tree import Field, fits_in_forest, grow_forest
 from interplex.analytics.ensembles.walking import STACK
@@ -174,17 +175,33 @@ class MarkedSweep(TreeSweep):
 
     def __init__(self, design: Design, family: MultipliedMeans, z: np.ndarray, tol: float) -> None:
         super().__init__(design, z, tol, None)
-        self._links = super().__call__(z[:1]).expected
-        self.twins = replace(self.twins, family=family)
-        # The entropy of weights does not factor, so it takes one pass over all pairs.
-        self._stream = StreamSweep(design, family, None)
+        self.family, self._links = family, super().__call__(z[:1], with_log=True)
+        self._twin_links = self.twins.counts * logistic(self.twins.pairs.predictors(z[:1]))
 
     def __call__(self, z: np.ndarray, with_log: bool = False) -> Totals:
+        ends = self.forest.design.ends
+        links, logs = self._links
+        weights = self._marked(z[0], np.exp(z[1, :ends]))
         if with_log:
-            return self._stream(z, with_log)
-        field = self.forest.field(z[0])._replace(marks=np.exp(z[1, self.forest.ends]))
-        weights = self.with_twins(field).expected - self.twins(z).expected[1]
-        return Totals(np.vstack([self._links, weights]), np.zeros(2))
+            weighed = (np.where(np.isfinite(z[1]), z[1], 0) * weights).sum()
+            logs = logs + np.array([weighed + self._weight_entropy(z[0], z[1, :ends]), 0])
+        return Totals(np.vstack([links, weights]), logs)
+
+    def _marked(self, z: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        """The sums of p times the positive marks of both ends."""
+        field = self.forest.field(z)._replace(marks=marks[self.forest.ends])
+        twins = self.twins.pairs
+        own = self._twin_links * marks[twins.first] * marks[twins.second]
+        return (self.with_twins(field).expected - twins.sums(own, len(z)))[0]
+
+    def _weight_entropy(self, z: np.ndarray, heft: np.ndarray) -> float:
+        """Σ p H(a + a′), where H is written as a few products u(a) u(a′), with a sweep for each."""
+        degrees, total = self._links.expected[0, : len(heft)], 0.0
+        for factor, u in as_products(self.family.weight_entropy, heft, self.accuracy):
+            # Adding 2 makes the marks positive, and adds to the sum only what the degrees give.
+            both = self._marked(z, 2 + u)[: len(heft)].sum() / 2
+            total += factor * (both - (degrees * (2 + 2 * u)).sum())
+        return total
 
 
 Sweep = ListSweep | StreamSweep | TreeSweep

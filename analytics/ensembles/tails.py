@@ -8,10 +8,8 @@ that are above rounding give it with absolute accuracy, and so the tail with rel
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from interplex.analytics.jit import strict_kernel
-from interplex.core.errors import InputError
 
 #: Trials with a probability below SMALL may be given as their first POWERS power sums.
 SMALL = 1e-4
@@ -24,55 +22,15 @@ _SERIES_BELOW = 1e-3
 _SERIES_TERMS = 6
 
 
-def upper_tail(
-    probabilities: ArrayLike,
-    observed: float,
-    counts: ArrayLike | None = None,
-    *,
-    small: ArrayLike | None = None,
-) -> float:
-    """P(X ≥ observed), where `counts[i]` trials (by default one) have `probabilities[i]`.
+@strict_kernel
+def tail(q: np.ndarray, counts: np.ndarray, small: np.ndarray, observed: int) -> float:
+    """P(X ≥ observed), where `counts[i]` trials, or one if `counts` is empty, have chance `q[i]`.
 
-    `small` is (Σq, Σq², ..., Σq^K) over further trials whose q are all below `SMALL`. With t about
-    observed / mean and x = (t + 1)·max q, dropping the later sums changes log G by less than
+    `small` is empty, or (Σq, Σq², ..., Σq^K) over further trials whose q are below `SMALL`. With t
+    about observed / mean and x = (t + 1)·max q, dropping the later sums changes log G by less than
     (t + 1) Σq · x^K / K. Past x = 1/4 the sums no longer settle the tail: those trials then count
     as one Poisson variable, which overstates it.
     """
-    trials = _checked(probabilities, observed, counts, small)
-    return tail(*trials, math.ceil(observed), True)
-
-
-def lower_tail(
-    probabilities: ArrayLike,
-    observed: float,
-    counts: ArrayLike | None = None,
-    *,
-    small: ArrayLike | None = None,
-) -> float:
-    """P(X ≤ observed). The arguments are those of `upper_tail`."""
-    trials = _checked(probabilities, observed, counts, small)
-    return tail(*trials, math.floor(observed), False)
-
-
-def _checked(
-    probabilities: ArrayLike, observed: float, counts: ArrayLike | None, small: ArrayLike | None
-) -> tuple[np.ndarray, ...]:
-    q, repeats, sums = (
-        np.require(() if values is None else values, float, ["C", "W"]).ravel()
-        for values in (probabilities, counts, small)
-    )
-    if len(q) and not (q.min() >= 0 and q.max() <= 1):
-        raise InputError(f"Probabilities must lie in [0, 1], not in [{q.min()}, {q.max()}].")
-    if counts is not None and (len(repeats) != len(q) or not (repeats >= 0).all()):
-        raise InputError(f"counts must be {len(q)} numbers of trials, one for each probability.")
-    if not math.isfinite(observed):
-        raise InputError(f"The observed count must be finite, not {observed}.")
-    return q, repeats, sums
-
-
-@strict_kernel
-def tail(q: np.ndarray, counts: np.ndarray, small: np.ndarray, observed: int, upper: bool) -> float:
-    """Either tail, for kernels. Arrays are contiguous float64. `counts`, `small` may be empty."""
     mean = small[0] if len(small) else 0.0
     possible, certain = (np.inf if mean > 0 else 0.0), 0.0
     for i in range(len(q)):
@@ -81,10 +39,8 @@ def tail(q: np.ndarray, counts: np.ndarray, small: np.ndarray, observed: int, up
         possible += count * (q[i] > 0)
         certain += count * (q[i] == 1)
     # Work out the side that lies away from the mean, since only that one can be tiny.
-    side = 1 if upper else -1
-    direct = side * (observed - mean) > 0
-    if not direct:
-        observed, side = observed - side, -side
+    direct = observed > mean
+    observed, side = (observed, 1) if direct else (observed - 1, -1)
     far = 0.0
     if certain <= observed <= possible:
         far = min(max(_far_tail(q, counts, small, observed, side), 0.0), 1.0)

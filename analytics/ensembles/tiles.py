@@ -174,7 +174,7 @@ def _binned_leaves(
             c0, c1, c2, c3 = c1, c2, c3, c0 + p
         sums.degrees[i] += weight * simd.total(row)
     for j, column in enumerate((c0, c1, c2, c3)):
-        _add(sums.degrees, columns + j * simd.WIDTH, weight * column)
+        simd.add(sums.degrees, columns + j * simd.WIDTH, weight * column)
         links += column
     sums.bins[k] += weight * simd.total(near)
     sums.bins[after] += weight * simd.total(links - near)
@@ -215,7 +215,7 @@ def _leaves_in_logs(
             p = x * (simd.load(field.marks, j) * (weight * field.marks[i])) / (1.0 + x)
             if with_log:
                 logs += simd.maximum(simd.log(1.0 + x), log_x)
-            _add(sums.degrees, j, p)
+            simd.add(sums.degrees, j, p)
             row += p
             cost += p * f
         sums.degrees[i] += simd.total(row)
@@ -259,10 +259,10 @@ def _smooth_cells(
             x1 = simd.exp(base + field.slope * f)
             x2 = 0.0 - x1 * x1
             x3, x4 = 0.0 - x2 * x1, 0.0 - x2 * x2
-            _add(factors, j + shift_b, w1 * x1)
-            _add(factors, stride + j + shift_b, w2 * x2)
-            _add(factors, 2 * stride + j + shift_b, w3 * x3)
-            _add(factors, 3 * stride + j + shift_b, w4 * x4)
+            simd.add(factors, j + shift_b, w1 * x1)
+            simd.add(factors, stride + j + shift_b, w2 * x2)
+            simd.add(factors, 2 * stride + j + shift_b, w3 * x3)
+            simd.add(factors, 3 * stride + j + shift_b, w4 * x4)
             x1, x2 = x1 * simd.load(weights, j), x2 * simd.load(weights, stride + j)
             x3, x4 = (
                 x3 * simd.load(weights, 2 * stride + j),
@@ -293,11 +293,6 @@ def _record(sums: Sums, k: int, links: float, cost: float, logs: float) -> float
     sums.totals[0] += cost
     sums.totals[1] += logs
     return links
-
-
-@lean
-def _add(array: np.ndarray, offset: int, values: simd.Lanes) -> None:
-    simd.store(array, offset, simd.load(array, offset) + values)
 
 
 @lean
@@ -337,7 +332,7 @@ def hand_down(
             theta, degree = simd.load(sources.theta, slot), simd.spread(0.0)
             for power in range(TERMS - 1, -1, -1):
                 degree = (degree + factors[cell, power]) * theta
-            _add(degrees, slot, degree * simd.load(field.marks, slot))
+            simd.add(degrees, slot, degree * simd.load(field.marks, slot))
 
 
 @lean

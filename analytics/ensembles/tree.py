@@ -4,6 +4,7 @@ Ends that differ in side, block or part never share a tree, so two trees have on
 between them. Ends sit in *slots*, in the trees' order, and each tree is padded to whole leaves.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -113,32 +114,46 @@ def grow_forest(design: Design, z: np.ndarray, within: np.ndarray | None = None)
 
     With `within`, a label for each end, the forest covers only the pairs of equal labels.
     """
-    space, nothing = design.space, np.zeros(design.ends, np.int64)
-    parts = nothing if space is None or space.parts is None else space.parts
-    labels = nothing if design.labels is None else design.labels
+    return grow_forests([design], z[: design.ends], within)[0]
+
+
+def grow_forests(
+    designs: Sequence[Design], z: np.ndarray, within: np.ndarray | None = None
+) -> list[Forest]:
+    """Forests with the same slots, cells and pairs of cells, for designs on the same ends."""
+    sides, nothing = designs[0].sides, np.zeros(len(z), np.int64)
+    parts = [one.space.parts if one.space and one.has_parts else nothing for one in designs]
+    labels = [nothing if one.labels is None else one.labels for one in designs]
     within = nothing if within is None else within
 
-    ends, real, bounds = _pad_groups(np.stack([parts, labels, design.sides, within]))
-    keys = space.points[:, ends] if space is not None else np.maximum(z[None, ends], -1e300)
-    order, start, stop, child = _split_cells(np.ascontiguousarray(keys.T), bounds)
+    ends, real, bounds = _pad_groups(np.stack([*parts, *labels, sides, within]))
+    points = next((one.space.points for one in designs if one.space), np.maximum(z[None], -1e300))
+    order, start, stop, child = _split_cells(np.ascontiguousarray(points[:, ends].T), bounds)
     ends, real = ends[order], real[order]
-    low, high = np.empty((2, len(start), 3))
-    cells = geometry_of(design, ends)._replace(
-        start=start, stop=stop, child=child, low=low, high=high
-    )
-    for axis in range(3):
-        most, least = np.empty((2, len(start)))
-        _extremes(cells, cells.points[axis], most, least)
-        low[:, axis], high[:, axis] = least, most
 
-    tops = _top_cells(cells, len(bounds) - 1)
+    tops = _top_cells(start, stop, child, len(bounds) - 1)
     a, b = _pairs_of_equals(within[ends[start[tops]]])
-    end_a, end_b = ends[start[tops[a]]], ends[start[tops[b]]]
-    wanted = a <= b if design.split is None else design.sides[end_a] < design.sides[end_b]
-    blocks = design.block_pairs[labels[end_a], labels[end_b]]
-    seeds = np.column_stack([tops[a], tops[b], blocks, parts[end_a] != parts[end_b]])[wanted]
-    count = int(np.clip(design.ends // 1000, 2, _MOST_TASKS))
-    return Forest(design, cells, ends, real, [seeds[k::count].copy() for k in range(count)])
+    a, b = tops[a], tops[b]
+    wanted = start[a] <= start[b]
+    if designs[0].split is not None:
+        wanted = sides[ends[start[a]]] < sides[ends[start[b]]]
+    a, b = a[wanted], b[wanted]
+    end_a, end_b = ends[start[a]], ends[start[b]]
+    count, forests = int(np.clip(len(z) // 1000, 2, _MOST_TASKS)), []
+    for design, part, label in zip(designs, parts, labels, strict=True):
+        cells = _boxed(geometry_of(design, ends)._replace(start=start, stop=stop, child=child))
+        blocks = design.block_pairs[label[end_a], label[end_b]]
+        seeds = np.column_stack([a, b, blocks, part[end_a] != part[end_b]])
+        tasks = [seeds[k::count].copy() for k in range(count)]
+        forests.append(Forest(design, cells, ends, real, tasks))
+    return forests
+
+
+def _boxed(cells: Cells) -> Cells:
+    low, high = np.empty((2, 3, len(cells.start)))
+    for axis in range(3):
+        _extremes(cells, cells.points[axis], high[axis], low[axis])
+    return cells._replace(low=low.T.copy(), high=high.T.copy())
 
 
 def _pad_groups(traits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -153,12 +168,12 @@ def _pad_groups(traits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     return order[np.repeat(firsts, padded) + np.minimum(rank, last)], rank <= last, bounds
 
 
-def _top_cells(cells: Cells, trees: int) -> np.ndarray:
+def _top_cells(start: np.ndarray, stop: np.ndarray, child: np.ndarray, trees: int) -> np.ndarray:
     """Cells that share out the slots, none with more than its share, in the slots' order."""
-    tops, most = np.arange(trees), max(LEAF, cells.points.shape[1] // _TOP_CELLS * 3 // 2)
-    while (large := cells.stop[tops] - cells.start[tops] > most).any():
-        tops = np.r_[tops[~large], cells.child[tops[large]], cells.child[tops[large]] + 1]
-    return tops[np.argsort(cells.start[tops])]
+    tops, most = np.arange(trees), max(LEAF, stop.max() // _TOP_CELLS * 3 // 2)
+    while (large := stop[tops] - start[tops] > most).any():
+        tops = np.r_[tops[~large], child[tops[large]], child[tops[large]] + 1]
+    return tops[np.argsort(start[tops])]
 
 
 def _pairs_of_equals(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -204,5 +204,5 @@ def _tails(p: np.ndarray, rows: np.ndarray, observed: np.ndarray, counts: np.nda
         for other, count in enumerate(counts):
             both[other] = p[rows[0, case], other] * p[rows[1, case], other]
             found[0, case] += count * both[other]
-        found[1, case] = tail(both, counts, both[:0], shared, True)
+        found[1, case] = tail(both, counts, both[:0], shared)
     return found

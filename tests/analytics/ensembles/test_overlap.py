@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import poisson_binom
 
 import interplex as ip
-from interplex.analytics.ensembles import ends
+from interplex.analytics.ensembles import ends, expected_overlap
 from interplex.analytics.ensembles.ensemble import Fit
 
 
@@ -45,6 +45,30 @@ def test_against_dense_sums(toolkit, shape, count, model):
         for column, values in (("observed", shared), ("expected", q)):
             at_nodes = np.bincount(np.r_[i, j + offset], np.r_[values, values], len(nodes))
             np.testing.assert_allclose(local[column].fillna(0), at_nodes, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"model": "binned"}, {"model": "binned", "bins": 5}),
+        ({"model": "power"}, {"model": "exponential"}),
+        ({"model": "degree"}, {"model": "power", "box": 100}),
+        ({"model": "degree"}, {"model": "blocks", "blocks": "team"}),
+        ({"model": "binned", "blocks": "team"}, {"model": "power", "space": "chromosome"}),
+        ({"model": "binned", "weighted": True}, {"model": "degree"}),
+    ],
+)
+def test_trees_give_the_sums_of_rows(toolkit, shape, first, second, monkeypatch):
+    network = three_layers(toolkit, 2500, shape)
+    places = network.nodes.assign(chromosome=lambda n: n.y // 40, position=lambda n: n.x)
+    network = network.with_nodes(places)
+    fits = {"a": ip.fit(network["a"], **first), "b": ip.fit(network["b"], **second)}
+    rows = ip.overlap(network, fits)
+    monkeypatch.setattr(expected_overlap, "_trees_pay", lambda *_: True)
+    trees = ip.overlap(network, fits)
+    np.testing.assert_allclose(trees.nodes.expected, rows.nodes.expected, 0, 2e-6)
+    np.testing.assert_allclose(trees.nodes.sd**2, rows.nodes.sd**2, 0, 2e-6)
+    pd.testing.assert_frame_equal(trees.pairs, rows.pairs, rtol=1e-3, atol=0)
 
 
 def test_each_link_lists_the_other_layers_of_its_pair(airlines):

@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from interplex import InputError
-from interplex.analytics.ensembles.tails import POWERS, SMALL, lower_tail, upper_tail
+from interplex.analytics.ensembles.tails import POWERS, SMALL, tail
+
+
+def upper_tail(q, observed, counts=None, small=()):
+    arrays = q, () if counts is None else counts, small
+    return tail(*(np.array(values, float) for values in arrays), observed)
 
 
 def convolved(q, most):
@@ -20,7 +24,7 @@ def close(value, rel=1e-10):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_both_tails_match_convolution_at_every_count(seed):
+def test_the_tail_matches_convolution_at_every_count(seed):
     rng = np.random.default_rng(seed)
     q = rng.random(rng.integers(0, 150)) ** rng.choice([1e-9, 0.1, 1, 8, 60])
     q = np.append(q, rng.choice([0, 0.5, 1], seed % 4))
@@ -29,7 +33,6 @@ def test_both_tails_match_convolution_at_every_count(seed):
     mass = convolved(trials, len(trials) + 1)
     for k in range(-1, len(mass)):
         assert upper_tail(q, k, counts) == close(mass[max(k, 0) :].sum())
-        assert lower_tail(q, k, counts) == close(mass[: k + 1].sum())
 
 
 @pytest.mark.parametrize(("n", "p"), [(10**6, 0.1), (10**12, 1e-7), (10**6, 0.999)])
@@ -37,7 +40,6 @@ def test_both_tails_match_convolution_at_every_count(seed):
 def test_large_counts_match_the_binomial(n, p, z):
     k = round(n * p + z * np.sqrt(n * p * (1 - p)))
     assert upper_tail([p], k, [n]) == close(stats.binom.sf(k - 1, n, p), 1e-7)
-    assert lower_tail([p], k, [n]) == close(stats.binom.cdf(k, n, p), 1e-7)
 
 
 def test_a_million_separate_trials():
@@ -50,17 +52,10 @@ def test_power_sums_stand_for_small_trials(k):
     rng = np.random.default_rng(1)
     large, rare = rng.random(100) ** 30, rng.random(50_000) * SMALL
     small = [(rare**power).sum() for power in range(1, POWERS + 1)]
-    for tail in upper_tail, lower_tail:
-        assert tail(large, k, small=small) == close(tail(np.append(large, rare), k), 1e-9)
+    assert upper_tail(large, k, small=small) == close(upper_tail(np.append(large, rare), k), 1e-9)
 
 
 def test_power_sums_overstate_a_tail_that_they_cannot_settle():
     small = [20 * 5e-5**power for power in range(1, POWERS + 1)]
     assert upper_tail([], 1, small=small) == close(stats.binom.sf(0, 20, 5e-5), 1e-8)
     assert stats.binom.sf(14, 20, 5e-5) < upper_tail([], 15, small=small) < 1e-50
-
-
-@pytest.mark.parametrize("arguments", [([1.5], 1), ([np.nan], 1), ([0.5], 1, [1, 2])])
-def test_bad_trials_are_refused(arguments):
-    with pytest.raises(InputError):
-        upper_tail(*arguments)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from interplex.analytics.ensembles.design import Cost, Design
-from interplex.analytics.ensembles.families import Binary, logistic
+from interplex.analytics.ensembles.families import Binary, MultipliedMeans, logistic
 from interplex.analytics.ensembles.plans import pair_scores, planners_for, whole_plan
 from interplex.analytics.ensembles.sampler import Sampler
-from interplex.analytics.ensembles.sweeps import StreamSweep, TreeSweep
+from interplex.analytics.ensembles.sweeps import MarkedSweep, StreamSweep, TreeSweep
 from interplex.core.spaces import Space, on_sphere
 
 SPACES = ["plane", "towns", "globe", "torus", "chromosomes", "cube", "one point"]
@@ -60,6 +60,18 @@ def test_tree_sums_are_well_within_the_tolerance(space, kind):
     )
     np.testing.assert_allclose(tree.expected, plain.expected, 1e-8, 1e-7)
     np.testing.assert_allclose(tree.logs, plain.logs, 1e-8)
+
+
+@pytest.mark.parametrize(("whole", "light"), [(False, 0), (True, 0), (True, 500), (True, 1500)])
+@pytest.mark.parametrize("kind", ["binned", "power"])
+def test_weights_and_their_entropy_over_trees(kind, whole, light):
+    design, z = model("towns", kind, 1500)
+    z, family = np.pad(z, [(0, 1), (0, 0)]), MultipliedMeans(whole)
+    z[1, : design.ends] = np.random.default_rng(0).normal(0, 1.5, design.ends)
+    z[1, :light] = -np.inf
+    tree, plain = MarkedSweep(design, family, z, 1e-6), StreamSweep(design, family, None)
+    for ours, theirs in zip(tree(z, True), plain(z, True), strict=True):
+        np.testing.assert_allclose(ours, theirs, 1e-7, 1e-6)
 
 
 def test_theta_may_span_more_than_floats_do():

@@ -22,6 +22,8 @@ from interplex.core.network import Network, as_network
 from interplex.core.progress import progress
 from interplex.core.results import Record
 
+_LINKS_FOR_ONE_THREAD = range(200, 20_000)
+
 
 def fit(
     data: Layer | Network,
@@ -87,7 +89,17 @@ Job = tuple[list[Layer], Specification, str | None]
 
 def _run(jobs: list[Job], client: Any) -> list[list[Fit]]:
     if client is None:
-        return [_fit_together(*job) for job in progress(jobs, "Fitting layers")]
+        # A large fit keeps every thread busy by itself, and the smallest hardly leave Python.
+        sizes = [sum(map(len, layers)) for layers, _, _ in jobs]
+        shared = [k for k, size in enumerate(sizes) if size in _LINKS_FOR_ONE_THREAD]
+        found = map_tasks(
+            lambda _, k: _fit_together(*jobs[k]), None, shared, label="Fitting layers"
+        )
+        done = dict(zip(shared, found, strict=True))
+        return [
+            done.get(k) or _fit_together(*job)
+            for k, job in enumerate(progress(jobs, "Fitting layers"))
+        ]
     parts = map_tasks(_fit_remotely, jobs, range(len(jobs)), client=client, label="Fitting layers")
     return [
         [_brought_back(record, layers, specification) for record in records]

@@ -66,13 +66,17 @@ def _predict(pairs: Pairs, z: np.ndarray, values: np.ndarray) -> None:
 @lean
 def _accumulate(pairs: Pairs, values: np.ndarray, totals: np.ndarray) -> None:
     first, second, bins, block, cost = pairs
-    total_cost = 0.0
+    total_cost = of_block = 0.0
     for k in range(len(values)):
         totals[first[k]] += values[k]
         totals[second[k]] += values[k]
         totals[bins[k]] += values[k]
-        totals[block[k]] += values[k]
         total_cost += values[k] * cost[k]
+        # Blocks come in long runs, and adding to one address again and again is slow.
+        of_block += values[k]
+        if k + 1 == len(values) or block[k + 1] != block[k]:
+            totals[block[k]] += of_block
+            of_block = 0.0
     totals[-1] += total_cost
 
 

@@ -6,15 +6,18 @@ its size alone, never by the number of threads, and results do not depend on tha
 """
 
 import os
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from contextlib import ContextDecorator
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from interplex.core.errors import check_count
 from interplex.core.progress import progress
@@ -50,6 +53,35 @@ def map_tasks(
     return iter(progress(results, label, len(tasks)))
 
 
+class _OneBlasThread(ContextDecorator):
+    """Keeps BLAS from fighting our threads, and from splitting its sums by their number."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        # The limit is the whole process's, so only the last of several threads may lift it.
+        with self._lock:
+            if not self._users:
+                self._limit = _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    # The search takes milliseconds, and only an import can load another library.
+    return ThreadpoolController()
+
+
 def spans(count: int, size: int) -> list[tuple[int, int]]:
     """Cut `range(count)` into (start, stop) pieces of at most `size`."""
     return [(start, min(start + size, count)) for start in range(0, count, size)]
@@ -82,13 +114,15 @@ def _run(function: Callable[..., Any], shared: Any, task: Any) -> Any:
 
 
 def _on_cluster(client: Any, job: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
-    from interplex.analytics.cluster import installed
+    from interplex.analytics.cluster import batches, installed
 
+    threads = max(1, sum(client.nthreads().values()))
     with installed(client, job) as submit:
-        yield from _in_order(submit, tasks, 8 * max(1, sum(client.nthreads().values())))
+        for results in _in_order(submit, batches(tasks, threads), 4 * threads):
+            yield from results
 
 
-def _in_order(submit: Callable[[Any], Any], tasks: Sequence[Any], ahead: int) -> Iterator[Any]:
+def _in_order(submit: Callable[[Any], Any], tasks: Iterable[Any], ahead: int) -> Iterator[Any]:
     waiting: deque[Any] = deque()
     try:
         for task in tasks:

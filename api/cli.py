@@ -1,5 +1,6 @@
 """The `interplex` command. Command modules import their heavy dependencies only when they run."""
 
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -33,3 +34,14 @@ def main() -> None:
 for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
     for _command in getattr(import_module(_module.name), "COMMANDS", ()):
         main.add_command(_command)
+
+
+def run() -> None:
+    """Run a command as the whole of this process."""
+    # Imports make a million lasting objects. Searching them for garbage, on the way and again at
+    # exit, would take a quarter of a small command's time.
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

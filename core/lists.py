@@ -1,4 +1,4 @@
-"""Columns in which each row holds a list."""
+"""Rows that are grouped: by a key, or in a column of lists."""
 
 import numpy as np
 import pyarrow as pa
@@ -27,3 +27,16 @@ def pairs_within(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first, np.arange(len(first)) + np.repeat(
         positions + 1 - (np.cumsum(later) - later), later
     )
+
+
+def sort_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Non-negative keys in order, and the stable order itself."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # NumPy sorts values with vector instructions, far faster than it sorts positions.
+    packed = keys << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)

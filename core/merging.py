@@ -8,24 +8,12 @@ import numpy as np
 from interplex.core.errors import InputError
 from interplex.core.layer import Layer
 from interplex.core.link_tables import LinkRows
+from interplex.core.lists import sort_keys
 from interplex.core.report import Report
 
 RULES = ("sum", "mean", "min", "max", "first", "last")
 _REDUCERS: dict[str, np.ufunc] = {"sum": np.add, "mean": np.add, "min": np.minimum}
 _REDUCERS["max"] = np.maximum
-
-
-def sort_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Non-negative keys in order, and the stable order itself."""
-    bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits > 63:
-        order = np.argsort(keys, kind="stable")
-        return keys[order], order
-    # NumPy sorts values with vector instructions, far faster than it sorts positions.
-    packed = keys << bits
-    packed |= np.arange(len(keys))
-    packed.sort()
-    return packed >> bits, packed & ((1 << bits) - 1)
 
 
 @dataclass

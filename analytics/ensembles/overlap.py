@@ -12,7 +12,7 @@ from interplex.analytics.ensembles.ensemble import Fit
 from interplex.analytics.ensembles.expected_overlap import expected_overlap
 from interplex.core.errors import InputError, some
 from interplex.core.layer import Layer
-from interplex.core.lists import in_lists, pairs_within
+from interplex.core.lists import in_lists, pairs_within, sort_keys
 from interplex.core.network import Network, as_network
 from interplex.core.results import LinkValues, NodeValues, Record, Result
 from interplex.core.spaces import target_offset
@@ -159,8 +159,8 @@ def _shared_links(layers: list[Layer]) -> tuple[np.ndarray, np.ndarray, np.ndarr
     """Over all links in a row: the key and layer of each, and every two that are of one pair."""
     keys = np.concatenate([layer.keys for layer in layers])
     owner = np.repeat(np.arange(len(layers)), [len(layer) for layer in layers])
-    order = np.argsort(keys, kind="stable")
-    first, second = pairs_within(keys[order])
+    in_order, order = sort_keys(keys)
+    first, second = pairs_within(in_order)
     return keys, owner, order[first], order[second]
 
 
@@ -178,9 +178,9 @@ def _sharing_layers(layers: list[Layer]) -> tuple[LinkValues, ...]:
         return ()
     keys, owner, first, second = _shared_links(layers)
     link, other = np.r_[second, first], owner[np.r_[first, second]]
-    order = np.argsort(link, kind="stable")
+    link, order = sort_keys(link)
     names = np.array([layer.name for layer in layers], object)
-    lists = in_lists(names[other[order]], np.searchsorted(link[order], np.arange(len(keys))))
+    lists = in_lists(names[other[order]], np.searchsorted(link, np.arange(len(keys))))
     parts = np.split(lists, np.cumsum([len(layer) for layer in layers])[:-1])
     return tuple(
         LinkValues(one, {"overlap": part}) for one, part in zip(layers, parts, strict=True)

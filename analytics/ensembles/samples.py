@@ -13,7 +13,7 @@ from interplex.analytics.ensembles.families import Multilinks, Weighted
 from interplex.analytics.parallel import map_tasks, settle_seed
 from interplex.core.errors import InputError, check_count
 from interplex.core.layer import Layer
-from interplex.core.lists import flattened, in_lists
+from interplex.core.lists import flattened, in_lists, sort_keys
 from interplex.core.network import Network
 from interplex.core.results import ExtraLinks, Record, Result
 
@@ -87,8 +87,8 @@ class Samples(Result):
     def from_record(cls, record: Record) -> "Samples":
         [pairs], count = record.extra_links, record.summary["samples"]
         pair, sample = flattened(pairs.columns["samples"])
-        order = np.argsort(sample, kind="stable")
-        cuts = np.searchsorted(sample[order], np.arange(1, count))
+        sample, order = sort_keys(sample)
+        cuts = np.searchsorted(sample, np.arange(1, count))
         weight = flattened(pairs.columns["weights"])[1] if "weights" in pairs.columns else None
         draws = [
             (
@@ -129,10 +129,9 @@ class Samples(Result):
         if isinstance(fit, Record):
             return fit
         sample, source, target, weight = self._joined()
-        keys = layer.pair_keys(source, target)
-        order = np.argsort(keys, kind="stable")
-        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        source, target = np.divmod(keys[order[starts]], len(layer.targets))
+        keys, order = sort_keys(layer.pair_keys(source, target))
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        source, target = np.divmod(keys[starts], len(layer.targets))
         columns = {
             "p": fit.pair_probability(source, target),
             "samples": in_lists(sample[order], starts),

@@ -3,11 +3,10 @@
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
-from threadpoolctl import threadpool_limits
 
 from interplex.analytics.filters.graphs import Graph
 from interplex.analytics.filters.laplacians import Laplacian
-from interplex.analytics.parallel import map_tasks
+from interplex.analytics.parallel import map_tasks, one_blas_thread
 
 MOST_EXACT_NODES = 2000
 _PROJECTIONS = 64
@@ -29,7 +28,7 @@ def resistances(graph: Graph, seed: int) -> np.ndarray:
     diagonal[by_strength[np.unique(component[by_strength], return_index=True)[1]]] *= 2
     source, target = graph.source, graph.target
     if graph.size <= MOST_EXACT_NODES:
-        with threadpool_limits(1):
+        with one_blas_thread:
             matrix = np.diag(diagonal) - (half + half.T).toarray()
             factor, _ = linalg.cho_factor(matrix, overwrite_a=True)
             inverse, _ = linalg.lapack.dpotri(factor, overwrite_c=True)

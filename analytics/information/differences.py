@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from interplex.analytics.information.binning import default_bins
-from interplex.analytics.information.estimators import Estimator, Tile, one_blas_thread
+from interplex.analytics.information.estimators import Estimator, Tile
 from interplex.analytics.information.rules import check_share
 from interplex.analytics.information.scan import is_pair
 from interplex.analytics.information.serial import is_serial
 from interplex.analytics.information.study import Study, pair_count
 from interplex.analytics.multiple_testing import adjust
-from interplex.analytics.parallel import map_tasks, settle_seed
+from interplex.analytics.parallel import map_tasks, one_blas_thread, settle_seed
 from interplex.core.errors import InputError, check_count
 from interplex.core.layer import Layer
 from interplex.core.network import Network

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from interplex.analytics.information.binning import bin_codes
 from interplex.analytics.information.counting import Counts, count_tile, fill_table, sum_margins
@@ -19,8 +18,6 @@ from interplex.core.errors import InputError, check_choice, check_count
 BINNED = ("plugin", "miller_madow", "shrinkage")
 ESTIMATORS = (*BINNED, "ksg", "gaussian")
 MOST_NEIGHBOURS = 50
-#: Tiles already run on every core, where BLAS's own threads would only fight them.
-one_blas_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 class Tile(NamedTuple):

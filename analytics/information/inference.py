@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from interplex.analytics.information.binning import default_bins
-from interplex.analytics.information.estimators import Estimator, one_blas_thread
+from interplex.analytics.information.estimators import Estimator
 from interplex.analytics.information.plan import Plan
 from interplex.analytics.information.rules import NOISE, check_share, rules_by_layer
 from interplex.analytics.information.serial import is_serial
 from interplex.analytics.information.significance import LEVELS, IndependenceTest
 from interplex.analytics.information.study import Study, pair_count
 from interplex.analytics.information.tables import FEWEST_SAMPLES
-from interplex.analytics.parallel import settle_seed
+from interplex.analytics.parallel import one_blas_thread, settle_seed
 from interplex.core.errors import InputError, check_count
 from interplex.core.layer import Layer
 from interplex.core.network import Network

@@ -2,18 +2,25 @@
 supra-graph and summed over a node's copies, which gives its versatility (De Domenico et al. 2015).
 """
 
+from collections.abc import Iterable
+from functools import reduce
+from operator import iadd
+
 import numpy as np
+from scipy import sparse
 from scipy.sparse import linalg
 
 from interplex.analytics.measures.components import strong_labels
 from interplex.analytics.measures.findings import Findings, check_number, ratio
 from interplex.analytics.measures.flat import Flat
 from interplex.analytics.measures.supra import Copies
+from interplex.analytics.parallel import map_tasks, one_blas_thread, spans
 from interplex.core.errors import FitError, InputError, some
 
 _TOLERANCE = 1e-11
 #: ARPACK needs more rows than it keeps vectors.
 _DENSE_UP_TO = 64
+_ARCS_PER_TASK = 1 << 17
 
 
 class _Supra:
@@ -23,11 +30,18 @@ class _Supra:
         check_number("coupling", coupling)
         self.copies, self.symmetric = Copies(flat), not flat.directed.any()
         self.size = len(self.copies)
-        self.links = self.copies.matrix(flat.weights(weighted), coupling * ordinal, ordinal)
-        self.links.eliminate_zeros()
-        self._arriving = self.links if self.symmetric else self.links.T.tocsr()
+        self._arcs = self.copies.arcs(flat.weights(weighted), coupling * ordinal, ordinal)
+        # Products straight from the lists of links cost less than sorting those into rows first.
+        shape = self.size, self.size
+        self._parts = [
+            sparse.coo_array((weight[a:b], (head[a:b], tail[a:b])), shape)
+            for tail, head, weight in self._arcs
+            for a, b in spans(len(tail), max(_ARCS_PER_TASK, 8 * self.size))
+        ]
         self.coupling = 0 if ordinal or self.copies.per_node.max(initial=0) < 2 else coupling
-        self.strength = self.links.sum(axis=1) + self._from_copies(np.ones(self.size))
+        self.strength = self._from_copies(np.ones(self.size)) + sum(
+            np.bincount(tail, weight, self.size) for tail, _, weight in self._arcs
+        )
 
     def _from_copies(self, x: np.ndarray) -> np.ndarray | float:
         if not self.coupling:
@@ -36,7 +50,10 @@ class _Supra:
 
     def spread(self, x: np.ndarray) -> np.ndarray:
         """Aᵀx: what each copy receives."""
-        return self._arriving @ x + self._from_copies(x)
+        received: Iterable[np.ndarray] = (part @ x for part in self._parts)
+        if len(self.copies.source) > _ARCS_PER_TASK // 2:
+            received = map_tasks(lambda _, part: part @ x, None, self._parts)
+        return reduce(iadd, received, np.zeros(self.size) + self._from_copies(x))
 
     def leading(self) -> tuple[float, np.ndarray]:
         """The largest eigenvalue, and a left eigenvector of it."""
@@ -63,8 +80,8 @@ class _Supra:
     def _acyclic(self) -> bool:
         if self.symmetric or self.coupling:
             return False
-        cells = self.links.tocoo()
-        return strong_labels(cells.row, cells.col, self.size).max() == self.size - 1
+        tail, head, weight = map(np.concatenate, zip(*self._arcs, strict=True))
+        return strong_labels(tail[weight > 0], head[weight > 0], self.size).max() == self.size - 1
 
     def walks(self, factor: np.ndarray | float) -> np.ndarray:
         """Solve x = 1 + Aᵀ(factor · x), and sum x over each node's copies."""
@@ -84,6 +101,7 @@ class _Supra:
         return self.copies.node_sums(y / scale)
 
 
+@one_blas_thread
 def pagerank(
     flat: Flat,
     *,
@@ -102,6 +120,7 @@ def pagerank(
     return _ranking(flat, "pagerank", ratio(visits, visits.sum()))
 
 
+@one_blas_thread
 def eigenvector(
     flat: Flat, *, weighted: bool = False, coupling: float = 1.0, ordinal: bool = False
 ) -> Findings:
@@ -117,6 +136,7 @@ def eigenvector(
     return _ranking(flat, "eigenvector", ratio(sums, np.linalg.norm(sums)), eigenvalue=value)
 
 
+@one_blas_thread
 def katz(
     flat: Flat,
     *,

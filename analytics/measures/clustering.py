@@ -1,12 +1,13 @@
 """Clustering coefficients, from one listing of the triangles of the aggregate."""
 
 from functools import reduce
+from operator import iadd
 
 import numpy as np
 
 from interplex.analytics.jit import inlined, kernel
 from interplex.analytics.measures.findings import Findings, check_number, defined_mean, ratio
-from interplex.analytics.measures.flat import Flat, Pairs, group
+from interplex.analytics.measures.flat import Flat, Pairs
 from interplex.analytics.parallel import map_tasks
 
 _NO_LAYERS = np.empty(0, np.int64)
@@ -23,14 +24,14 @@ def clustering(flat: Flat, *, weighted: bool = False) -> Findings:
         tail, head = flat.arc_ends(flat.source, flat.target)
         side = 2 * pairs.of_link[flat.arcs] + (tail < head)
         sides = np.bincount(side, weight[flat.arcs], 2 * len(pairs)).reshape(-1, 2)
-        present = np.bincount(side, minlength=2 * len(pairs)).reshape(-1, 2) > 0
+        value = arcs = (np.bincount(side, minlength=2 * len(pairs)).reshape(-1, 2) > 0).sum(axis=1)
+        possible = 2 * (pairs.node_sums(arcs) ** 2 - pairs.node_sums(arcs**2))
     else:
-        sides = np.bincount(pairs.of_link, weight, len(pairs))[:, None]
-        present = np.ones_like(sides)
-    value = np.cbrt(ratio(sides, sides.max(initial=0), 0.0)) if weighted else present
-    closed = 2 * _triangle_sums(flat, pairs, value.sum(axis=1, dtype=float))[:, 0]
-    arcs = present.sum(axis=1)
-    possible = sides.shape[1] * (pairs.node_sums(arcs) ** 2 - pairs.node_sums(arcs**2))
+        sides = np.bincount(pairs.of_link, weight)[:, None] if weighted else weight
+        value, possible = np.ones(len(pairs)), pairs.degrees * (pairs.degrees - 1.0)
+    if weighted:
+        value = np.cbrt(ratio(sides, sides.max(initial=0), 0.0)).sum(axis=1)
+    closed = 2 * _triangle_sums(pairs, value.astype(float, copy=False))[:, 0]
     local = flat.members_only(ratio(closed, possible, 0.0))
     summary = {
         "clustering": defined_mean(local),
@@ -50,7 +51,7 @@ def multiplex_clustering(flat: Flat, *, coupling: float = 1.0) -> Findings:
     incidence = pairs.layers
     count = np.diff(incidence.indptr).astype(float)
     lists = incidence.indptr.astype(np.int64), incidence.indices.astype(np.int64)
-    every, one, two = 2 * _triangle_sums(flat, pairs, count, *lists).T
+    every, one, two = 2 * _triangle_sums(pairs, count, *lists).T
     closed = np.array([one, two, every - one - two])
 
     # A directed layer may link a pair twice, so its degrees come from the pairs.
@@ -71,7 +72,6 @@ def multiplex_clustering(flat: Flat, *, coupling: float = 1.0) -> Findings:
 
 
 def _triangle_sums(
-    flat: Flat,
     pairs: Pairs,
     value: np.ndarray,
     layer_start: np.ndarray = _NO_LAYERS,
@@ -81,21 +81,37 @@ def _triangle_sums(
 
     Given each pair's layers, also count the ways to close them in one layer, and in two.
     """
-    # Each pair points to its end of higher degree, so no hub has a long list to scan.
-    degree = pairs.node_sums(1.0)
-    proper = np.flatnonzero(pairs.low != pairs.high)
-    low, high = pairs.low[proper], pairs.high[proper]
-    turn = degree[low] > degree[high]
-    start, order = group(np.where(turn, high, low), flat.size)
-    head, pair = np.where(turn, low, high)[order].astype(np.uint32), proper[order]
-    steps = np.diff(start)[head].sum()
-    tasks = int(np.clip(steps // (20 * flat.size + 200_000), 1, 64))
-    shared = start, head, pair, value[pair], layer_start, layers, tasks
-    return reduce(np.add, map_tasks(_triangle_task, shared, range(tasks), label="triangles"))
+    start, head, pair, steps = _orient(pairs.low, pairs.high, pairs.degrees)
+    tasks = int(np.clip(steps // (20 * len(start) + 100_000), 1, 64))
+    shared = start, head, pair, value.take(pair), layer_start, layers, tasks
+    sums = map_tasks(
+        lambda _, task: _triangles(*shared, task), None, range(tasks), label="triangles"
+    )
+    return reduce(iadd, sums)
 
 
-def _triangle_task(shared: tuple, task: int) -> np.ndarray:
-    return _triangles(*shared, task)
+@kernel
+def _orient(low: np.ndarray, high: np.ndarray, degree: np.ndarray) -> tuple:
+    """Point each pair to its end of higher degree, so that no hub has a long list to scan.
+
+    Gives each node's arcs, as their heads and their pairs, and the number of paths of two arcs.
+    """
+    start, tail = np.zeros(len(degree) + 2, np.uint32), np.empty(len(low), np.uint32)
+    for k in range(len(low)):
+        a, b = np.uint32(low[k]), np.uint32(high[k])
+        tail[k] = b if degree[a] > degree[b] else a
+        start[tail[k] + np.uint32(2)] += a != b
+    steps = 0
+    for node in range(len(degree)):
+        steps += start[node + 2] * (degree[node] - start[node + 2])
+        start[node + 2] += start[node + 1]
+    head, pair = np.empty(start[-1], np.uint32), np.empty(start[-1], np.uint32)
+    for k in range(len(low)):
+        if low[k] != high[k]:
+            at = start[tail[k] + np.uint32(1)]
+            head[at], pair[at] = low[k] + high[k] - tail[k], k
+            start[tail[k] + np.uint32(1)] += 1
+    return start[:-1], head, pair, steps
 
 
 @inlined
@@ -126,31 +142,35 @@ def _triangles(
 ) -> np.ndarray:
     size = len(start) - 1
     sums = np.zeros((size, 3 if len(layer_start) else 1))
-    arc_to = np.full(size, -1, np.int32)
+    arc_to, closing = np.zeros(size, np.uint32), np.empty(size, np.uint32)
+    one = np.uint32(1)
     for u in range(task, size, tasks):
-        first = start[u]
-        for uv in range(first, start[u + 1]):
-            arc_to[head[uv]] = uv
-        for uv in range(first, start[u + 1]):
-            v, around = np.int64(head[uv]), 0.0
-            for vw in range(start[v], start[v + 1]):
+        first, last = np.uint64(start[u]), np.uint64(start[u + 1])
+        # A mark is one more than its arc. Those left by earlier nodes are at most `first`.
+        for uv in range(first, last):
+            arc_to[head[uv]] = uv + one
+        for uv in range(first, last):
+            v, found, around = head[uv], np.uint64(0), 0.0
+            # Listing the closing arcs first avoids a branch that no processor could predict.
+            for vw in range(np.uint64(start[v]), np.uint64(start[v + one])):
+                closing[found] = vw
+                found += np.uint64(arc_to[head[vw]] > first)
+            for k in range(found):
+                vw = closing[k]
                 w = head[vw]
-                uw = arc_to[w]
-                # Marks left by earlier nodes lie before this node's arcs.
-                if uw < first:
-                    continue
+                uw = arc_to[w] - one
                 product = value[uv] * value[vw] * value[uw]
                 around += product
                 sums[w, 0] += product
                 if len(layer_start):
-                    a, b, c = pair[uv], pair[vw], pair[uw]
-                    ab, one = _common(layer_start, layers, a, b, c)
+                    a, b, c = np.int64(pair[uv]), np.int64(pair[vw]), np.int64(pair[uw])
+                    ab, in_one = _common(layer_start, layers, a, b, c)
                     bc, _ = _common(layer_start, layers, b, c, a)
                     ca, _ = _common(layer_start, layers, c, a, b)
-                    two = ab * value[uw] + bc * value[uv] + ca * value[vw] - 3 * one
-                    for corner in (u, v, np.int64(w)):
-                        sums[corner, 1] += one
-                        sums[corner, 2] += two
+                    in_two = ab * value[uw] + bc * value[uv] + ca * value[vw] - 3 * in_one
+                    for corner in (np.uint32(u), v, w):
+                        sums[corner, 1] += in_one
+                        sums[corner, 2] += in_two
             sums[u, 0] += around
             sums[v, 0] += around
     return sums

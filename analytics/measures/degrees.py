@@ -44,10 +44,10 @@ def neighbours(flat: Flat) -> Findings:
 
     That share is the connective redundancy of Berlingerio et al. (2011).
     """
-    count = Pairs(flat).node_sums(1.0)
+    count = Pairs(flat).degrees
     redundancy = 1 - ratio(count, flat.node_sums(flat.source != flat.target))
     summary = {"mean_neighbours": defined_mean(count), "redundancy": defined_mean(redundancy)}
-    nodes = {"neighbours": count.astype(int), "redundancy": redundancy}
+    nodes = {"neighbours": count, "redundancy": redundancy}
     return Findings(summary, nodes, ranked_by="neighbours")
 
 

@@ -9,8 +9,13 @@ from scipy import sparse
 from interplex.analytics.jit import kernel
 from interplex.core.errors import InputError
 from interplex.core.layer import Layer
+from interplex.core.lists import sort_keys
 from interplex.core.network import Network
 from interplex.core.results import Columns
+from interplex.core.rows import join
+
+#: Tails, heads and weights.
+Arcs = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Flat:
@@ -31,7 +36,7 @@ class Flat:
     def _numbers(self, parts: list[tuple[str, np.ndarray]]) -> np.ndarray:
         starts = [self.kind_rows[kind].start for kind, _ in parts]
         moved = [own + by if by else own for (_, own), by in zip(parts, starts, strict=True)]
-        return np.concatenate(moved, dtype=np.int64)
+        return join(moved, np.int64).astype(np.int64, copy=False)
 
     def per_link(self, values: list | np.ndarray) -> np.ndarray:
         """Repeat each layer's value for each of its links."""
@@ -131,9 +136,14 @@ class Pairs:
         low, high = flat.source, flat.target
         if not ordered:
             low, high = np.minimum(low, high), np.maximum(low, high)
-        keys, self.of_link = distinct(low * flat.size + high)
-        self.low, self.high = np.divmod(keys, max(flat.size, 1))
-        self._flat = flat
+        self._flat, [first, *others] = flat, flat.layers
+        if others or (first.ordered and not first.bipartite and not ordered):
+            keys, self.of_link = distinct(low * flat.size + high)
+            low, high = np.divmod(keys, max(flat.size, 1))
+        else:
+            # A layer has at most one link for each of its pairs.
+            self.of_link = np.arange(len(low))
+        self.low, self.high = low, high
 
     def __len__(self) -> int:
         return len(self.low)
@@ -147,7 +157,14 @@ class Pairs:
         matrix.data[:] = 1
         return matrix
 
-    def node_sums(self, values: np.ndarray | float) -> np.ndarray:
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """The number of other nodes that each is paired with."""
+        loops, size = self.low[self.low == self.high], self._flat.size
+        counts = [np.bincount(ends, minlength=size) for ends in (self.low, self.high, loops)]
+        return counts[0] + counts[1] - 2 * counts[2]
+
+    def node_sums(self, values: np.ndarray) -> np.ndarray:
         """Sum a value over the pairs that join each node to another."""
         values, size = values * (self.low != self.high) * 1.0, self._flat.size
         return np.bincount(self.low, values, size) + np.bincount(self.high, values, size)
@@ -167,7 +184,11 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, and each key's place among them. Small keys need no sort."""
     bound = keys.max(initial=0) + 1
     if bound > 8 * len(keys):
-        return np.unique(keys, return_inverse=True)
+        keys, order = sort_keys(keys)
+        fresh, place = np.ones(len(keys), bool), np.empty_like(order)
+        fresh[1:] = keys[1:] != keys[:-1]
+        place[order] = np.cumsum(fresh) - 1
+        return keys[fresh], place
     place = np.zeros(bound, dtype=np.int64)
     place[keys] = 1
     found = np.flatnonzero(place)
@@ -175,13 +196,11 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return found, place[keys]
 
 
-def unsorted_matrix(
-    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, size: int
-) -> sparse.csr_array:
+def unsorted_matrix(arcs: list[Arcs], size: int) -> sparse.csr_array:
     """A square matrix whose rows keep their cells as given, repeats too. Products need no more."""
-    cells = sparse.coo_array(
-        (values, (rows.astype(np.int32), columns.astype(np.int32))), (size, size)
-    )
+    rows, columns, values = zip(*arcs, strict=True)
+    places = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
+    cells = sparse.coo_array((np.concatenate(values), places), (size, size))
     # SciPy sorts and merges the cells unless it believes that they already are.
     cells.has_canonical_format = True
     return cells.tocsr()

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from interplex.analytics.measures import leiden
 from interplex.analytics.measures.findings import Findings, by_size, check_number, ratio
-from interplex.analytics.measures.flat import Flat, distinct, unsorted_matrix
+from interplex.analytics.measures.flat import Arcs, Flat, distinct, unsorted_matrix
 from interplex.analytics.measures.nulls import fits_by_layer, numbers_in_fit
 from interplex.analytics.measures.supra import Copies
 from interplex.analytics.parallel import map_tasks
@@ -103,11 +103,8 @@ def _degree_null(copies: Copies, weight: np.ndarray, resolution: float, fits: Ma
     return masses, partner
 
 
-def _symmetric(parts: list[tuple], size: int) -> sparse.csr_array:
-    first, second, value = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return unsorted_matrix(
-        np.append(first, second), np.append(second, first), np.tile(value, 2), size
-    )
+def _symmetric(parts: list[Arcs], size: int) -> sparse.csr_array:
+    return unsorted_matrix(parts + [(b, a, value) for a, b, value in parts], size)
 
 
 def _copies_in_fit(copies: Copies, number: int, fit: Any) -> list[np.ndarray]:

@@ -4,18 +4,22 @@ From De Domenico, Nicosia, Arenas and Latora (2015). A layer's density matrix is
 its trace, directions ignored, and entropies are in bits.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
-from threadpoolctl import threadpool_limits
 
+from interplex.analytics.measures.entropies import Spectrum, lost_in_sum, mean_x_log_x
 from interplex.analytics.measures.findings import Findings, defined_mean, ratio
 from interplex.analytics.measures.flat import Flat, distinct
 from interplex.analytics.measures.similarity import comparable
-from interplex.analytics.parallel import map_tasks, spans
+from interplex.analytics.parallel import map_tasks, one_blas_thread, spans
 from interplex.core.errors import InputError, check_count
 
-_LANCZOS_STEPS = 24
+#: The most cells of eigenvectors to hold, for layers that share few nodes.
+_MOST_HELD_CELLS = 1 << 26
 _PROBES = 32
 
 
@@ -24,52 +28,72 @@ class _Spectra:
         check_count("exact_up_to", exact_up_to, least=0)
         self.flat, self.exact_up_to, self.seed, self.exact = flat, exact_up_to, seed, True
         self.weight = flat.weights(weighted) * (flat.source != flat.target)
-        self.links = [np.arange(rows.start, rows.stop) for rows in flat.layer_rows.values()]
+        rows = flat.layer_rows.values()
+        self.links = [own.start + np.flatnonzero(self.weight[own]) for own in rows]
         self.total = np.bincount(flat.layer, self.weight, len(flat.layers))
         self._probes: np.ndarray | None = None
 
     def entropies(self, mixtures: list[dict[int, float]]) -> np.ndarray:
         """The entropy of each sum of layers, given as layer numbers and their factors."""
-
-        def task(_: None, span: tuple[int, int]) -> list[float]:
-            return [self._entropy(mixture) for mixture in mixtures[slice(*span)]]
-
-        tasks = spans(len(mixtures), 1 + len(mixtures) // 256)
-        with threadpool_limits(1):
-            return np.concatenate(list(map_tasks(task, None, tasks, label="spectra")))
+        return np.array(_each(self._entropy, mixtures))
 
     def distances(self, first: np.ndarray, second: np.ndarray, own: np.ndarray) -> np.ndarray:
         """√(h(mean) − mean h) for pairs of layers. It is 1 where they share no node."""
-        nodes = self.flat.by_layer(self.weight).sign()
-        meet = (nodes.T @ nodes).toarray()[first, second] > 0
-        scale = ratio(1.0, self.total)
-        pairs = zip(first[meet], second[meet], strict=True)
-        mean = (own[first] + own[second]) / 2
-        mixed = mean + 1
-        if meet.any():
-            mixed[meet] = self.entropies([{a: scale[a], b: scale[b]} for a, b in pairs])
-        gap = np.clip(mixed - mean, 0, 1)
-        return np.sqrt(np.where(gap < 1e-13, 0, gap))
+        linked = self.flat.by_layer(self.weight > 0).sign()
+        common = (linked.T @ linked).toarray()
+        shared, sizes = common[first, second], common.diagonal()
+        order = np.argsort(sizes, kind="stable")
+        held = sizes <= self.exact_up_to
+        held[order] &= np.cumsum(sizes[order] ** 2) <= _MOST_HELD_CELLS
+        few = (shared > 0) & (12 * shared < sizes[first] + sizes[second])
+        few &= held[first] & held[second]
+        # Eigenvectors cost more than one spectrum of the mixture, so they must serve several.
+        few &= few.sum() > 2 * len(np.union1d(first[few], second[few]))
+        many, scale = (shared > 0) & ~few, ratio(1.0, self.total)
+
+        gap = np.where(np.isnan(own[first] + own[second]), np.nan, 1.0)
+        mixtures = [{a: scale[a], b: scale[b]} for a, b in np.c_[first, second][many]]
+        gap[many] = self.entropies(mixtures) - (own[first] + own[second])[many] / 2
+        gap[few] -= self._lost(np.c_[first, second][few]) / (2 * np.log(2))
+        return np.sqrt(np.where(gap < 1e-13, 0, gap.clip(0, 1)))
 
     def each(self) -> np.ndarray:
         return self.entropies([{layer: 1.0} for layer in range(len(self.links))])
 
-    def _entropy(self, mixture: dict[int, float]) -> float:
+    def _lost(self, pairs: np.ndarray) -> np.ndarray:
+        def decomposed(layer: int) -> tuple[np.ndarray, Spectrum]:
+            nodes, density = self._density({layer: 1.0})
+            return nodes, Spectrum(density.toarray())
+
+        def lost(pair: np.ndarray) -> float:
+            (nodes, spectrum), (other_nodes, other) = spectra[pair[0]], spectra[pair[1]]
+            _, rows, other_rows = np.intersect1d(nodes, other_nodes, True, True)
+            return lost_in_sum(spectrum.response(rows), other.response(other_rows))
+
+        layers = np.unique(pairs)
+        spectra = dict(zip(layers, _each(decomposed, layers), strict=True))
+        return np.array(_each(lost, pairs))
+
+    def _density(self, mixture: dict[int, float]) -> tuple[np.ndarray, sparse.coo_array]:
+        """The nodes that have weight in a mixture, and its density matrix on them."""
         links = np.concatenate([self.links[layer] for layer in mixture])
         weight = np.concatenate([self.weight[self.links[a]] * by for a, by in mixture.items()])
-        if not weight.any():
-            return np.nan
         nodes, ends = distinct(np.concatenate([self.flat.source[links], self.flat.target[links]]))
-        size, weight = len(nodes), np.tile(weight, 2) / (2 * weight.sum())
-        others, diagonal = np.roll(ends, len(links)), np.bincount(ends, weight)
-        if size <= self.exact_up_to:
-            density = np.bincount(ends * size + others, -weight, size**2).reshape(size, size)
-            values = np.linalg.eigvalsh(density + np.diag(diagonal)).clip(0)
+        weight, own = np.tile(weight, 2) / (2 * weight.sum()), np.arange(len(nodes))
+        places = np.append(ends, own), np.append(np.roll(ends, len(links)), own)
+        values = np.append(-weight, np.bincount(ends, weight))
+        return nodes, sparse.coo_array((values, places), (len(nodes),) * 2)
+
+    def _entropy(self, mixture: dict[int, float]) -> float:
+        if not self.total[list(mixture)].any():
+            return np.nan
+        nodes, density = self._density(mixture)
+        if len(nodes) <= self.exact_up_to:
+            values = np.linalg.eigvalsh(density.toarray()).clip(0)
             return -xlogy(values, values).sum() / np.log(2)
         self.exact = False
-        adjacency = sparse.csr_array((weight, (ends, others)), shape=(size, size))
-        density = size * (sparse.diags_array(diagonal) - adjacency).tocsr()
-        return (np.log(size) - _mean_x_log_x(density, self._signs()[nodes])) / np.log(2)
+        mean = mean_x_log_x(len(nodes) * density.tocsr(), self._signs()[nodes])
+        return (np.log(len(nodes)) - mean) / np.log(2)
 
     def _signs(self) -> np.ndarray:
         # All matrices meet the same probes, so their errors largely cancel in a difference.
@@ -81,28 +105,13 @@ class _Spectra:
         return self._probes
 
 
-def _mean_x_log_x(matrix: sparse.csr_array, probes: np.ndarray) -> float:
-    """The mean of λ ln λ, by stochastic Lanczos quadrature (Ubaru, Chen and Saad 2017).
+def _each(function: Callable[[Any], Any], items: Any) -> list[Any]:
+    def task(_: None, span: tuple[int, int]) -> list[Any]:
+        return [function(item) for item in items[slice(*span)]]
 
-    The means of λ and λ² are known, so only what a quadratic leaves is estimated.
-    """
-    size, count = probes.shape
-    steps = min(_LANCZOS_STEPS, size)
-    reduced = np.zeros((count, steps + 1, steps + 1))
-    vectors, previous, beta = probes / np.sqrt(size), np.zeros(probes.shape), np.zeros(count)
-    for step in range(steps):
-        following = matrix @ vectors
-        alpha = np.einsum("ij,ij->j", following, vectors)
-        following -= alpha * vectors + beta * previous
-        beta = np.sqrt(np.einsum("ij,ij->j", following, following))
-        reduced[:, step, step], reduced[:, step + 1, step] = alpha, beta
-        following *= ratio(1.0, beta * (beta > 1e-10), 0.0)
-        previous, vectors = vectors, following
-    values, rotation = np.linalg.eigh(reduced[:, :-1, :-1])
-    values, root = values.ravel().clip(0), np.abs(rotation[:, 0]).ravel() / np.sqrt(count)
-    powers = np.vander(values, 3, increasing=True) * root[:, None]
-    quadratic = np.linalg.lstsq(powers, xlogy(values, values) * root)[0]
-    return quadratic @ [1, matrix.trace() / size, matrix.data @ matrix.data / size]
+    with one_blas_thread:
+        parts = map_tasks(task, None, spans(len(items), 1 + len(items) // 256), label="spectra")
+        return [value for part in parts for value in part]
 
 
 def jensen_shannon(

@@ -9,7 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from interplex.analytics.measures.findings import Findings, check_number
-from interplex.analytics.measures.flat import Flat, distinct, is_between, names_at, unsorted_matrix
+from interplex.analytics.measures.flat import (
+    Arcs,
+    Flat,
+    distinct,
+    is_between,
+    names_at,
+    unsorted_matrix,
+)
 from interplex.core.errors import InputError, not_found
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
@@ -35,10 +42,10 @@ class Copies:
         self._shift = np.array([[first[name] for name in pair] for pair in homes])
         listed, listing = flat.listed
         keys = [
-            flat.source + flat.per_link(self._shift[:, 0]),
-            flat.target + flat.per_link(self._shift[:, 1]),
-            listed + self._shift[listing, 0],
+            ends + flat.per_link(shifts) if shifts.any() else ends
+            for ends, shifts in zip((flat.source, flat.target), self._shift.T, strict=True)
         ]
+        keys.append(listed + self._shift[listing, 0])
         if all_nodes:
             keys += [nodes for number in range(len(homes)) for nodes in self._possible(number)]
         self._keys, copy = distinct(np.concatenate(keys))
@@ -84,16 +91,21 @@ class Copies:
         step = np.arange(len(first)) - (np.cumsum(later) - later)[first] + 1
         return order[first], order[first + step]
 
-    def matrix(self, weight: np.ndarray, coupling: float, ordinal: bool) -> sparse.csr_array:
-        """The supra-adjacency matrix, from rows to columns."""
-        rows, columns = self.flat.arc_ends(self.source, self.target)
-        values = weight[self.flat.arcs]
+    def arcs(self, weight: np.ndarray, coupling: float, ordinal: bool) -> list[Arcs]:
+        """The links forwards, the undirected ones backwards, and any couplings both ways."""
+        source, target = self.source.astype(np.int32), self.target.astype(np.int32)
+        directed = self.flat.directed
+        back = ~directed if directed.any() else slice(None)
+        arcs = [(source, target, weight), (target[back], source[back], weight[back])]
         if coupling:
             first, second = self.coupled(ordinal)
-            rows = np.concatenate([rows, first, second])
-            columns = np.concatenate([columns, second, first])
-            values = np.concatenate([values, np.full(2 * len(first), float(coupling))])
-        return unsorted_matrix(rows, columns, values, len(self))
+            couplings = np.full(len(first), float(coupling))
+            arcs += [(first, second, couplings), (second, first, couplings)]
+        return arcs
+
+    def matrix(self, weight: np.ndarray, coupling: float, ordinal: bool) -> sparse.csr_array:
+        """The supra-adjacency matrix, from rows to columns."""
+        return unsorted_matrix(self.arcs(weight, coupling, ordinal), len(self))
 
     def labels(self) -> Columns:
         return self.flat.label(self.node) | {"layer": names_at(self.names, self.layer)}

@@ -25,7 +25,7 @@ def list_(dataset: str | None, as_json: bool) -> None:
         common.show(table if as_json else table.fillna(""), as_json=as_json)
 
 
-@click.command(epilog=examples("show us-airlines", "show us-airlines binned --layer Delta"))
+@click.command(epilog=examples("show us-airlines", "show us-airlines binned --layer DL"))
 @click.argument("dataset")
 @click.argument("result", required=False)
 @layer_option

@@ -53,6 +53,19 @@ def test_the_jensen_shannon_distance(random_net, graph, network):
     assert list(found.pairs.distance) == [0, 1, 1]
 
 
+def test_many_layers_that_share_few_nodes(graph):
+    random = np.random.default_rng(0)
+    ends = random.integers(25, size=(2, 600)) + 30 * (layer := np.arange(600) // 60)
+    ends[1, ::7] = random.integers(6, size=86) + 1000
+    links = {"source": ends[0], "target": ends[1], "layer": layer}
+    net = ip.Network.from_frames(links | {"weight": random.lognormal(0, 2, 600)}, duplicates="sum")
+    found = ip.measure(net, "jensen_shannon", weighted=True)
+    matrices = {layer.name: density(net, graph(layer)) for layer in net}
+    for row in found.pairs.itertuples():
+        a, b = matrices[row.layer_a], matrices[row.layer_b]
+        assert row.distance**2 == approx(bits((a + b) / 2) - (bits(a) + bits(b)) / 2, abs=1e-9)
+
+
 def test_the_estimated_distance_is_close(random_net):
     net = random_net(18, 600, 900, layers=2)
     exact = ip.measure(net, "jensen_shannon")

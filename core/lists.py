@@ -40,3 +40,14 @@ def sort_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     packed |= np.arange(len(keys))
     packed.sort()
     return packed >> bits, packed & ((1 << bits) - 1)
+
+
+def heaviest_first(weights: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The order of falling weights, in which equal ones go by their distinct keys."""
+    # Several vector sorts are far quicker than one stable sort of floats.
+    order = np.argsort(-weights)
+    drops = np.diff(weights[order], prepend=np.inf) != 0
+    tied = np.flatnonzero(~(drops & np.append(drops[1:], True)))
+    by_key = tied[np.argsort(keys[order[tied]])]
+    order[tied] = order[by_key[sort_keys(np.cumsum(drops)[by_key])[1]]]
+    return order

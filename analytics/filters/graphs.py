@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from interplex.core.layer import Layer
+from interplex.core.lists import heaviest_first
 
 
 class Graph(NamedTuple):
@@ -28,8 +29,7 @@ class Graph(NamedTuple):
     def strongest_first(self) -> np.ndarray:
         """The links by falling weight. Ties go by their ends, so row order does not matter."""
         ends = np.maximum(self.source, self.target), np.minimum(self.source, self.target)
-        by_ends = np.argsort(ends[1] * self.size + ends[0])
-        return by_ends[np.argsort(-self.weight[by_ends], kind="stable")]
+        return heaviest_first(self.weight, ends[1] * self.size + ends[0])
 
 
 def graph_of(layer: Layer) -> Graph:

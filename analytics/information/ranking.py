@@ -6,6 +6,7 @@ from interplex.analytics.information.estimators import Tile
 from interplex.analytics.information.rules import Rules
 from interplex.analytics.jit import strict_kernel
 from interplex.core.errors import InputError
+from interplex.core.lists import heaviest_first
 
 #: Variables are numbered through all kinds, and `source` is the lower number.
 LINK = np.dtype(
@@ -26,6 +27,9 @@ class Shortlist:
         self._size = self._settled = 0
 
     def add(self, links: np.ndarray) -> None:
+        # The floors may have risen since the tile left.
+        ends = self.floors[links["source"]], self.floors[links["target"]]
+        links = links.compress(links["weight"] >= np.minimum(*ends))
         self._parts.append(links)
         self._size += len(links)
         if self.rules.ranks:
@@ -68,14 +72,14 @@ def link_keys(links: np.ndarray) -> np.ndarray:
 
 def strongest_first(links: np.ndarray) -> np.ndarray:
     """Equal weights go in the order of the variables, so that no choice depends on the tiles."""
-    return links[np.lexsort((link_keys(links), -links["weight"]))]
+    return links.take(heaviest_first(links["weight"].copy(), link_keys(links)))
 
 
 def among_strongest(links: np.ndarray, count: int, variables: int) -> tuple[np.ndarray, np.ndarray]:
     """Of sorted links, those among either end's `count` strongest, and each variable's last."""
     floors = np.zeros(variables)
     columns = (links[name].copy() for name in ("source", "target", "weight"))
-    return links[_first_at_either_end(*columns, int(count), floors)], floors
+    return links.compress(_first_at_either_end(*columns, int(count), floors)), floors
 
 
 def spanning_forest(links: np.ndarray) -> np.ndarray:

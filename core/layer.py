@@ -103,9 +103,14 @@ class Layer:
 
     def pair_keys(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """One integer for each pair of node numbers, equal where the layer sees one pair."""
-        if not self.ordered:
-            source, target = np.minimum(source, target), np.maximum(source, target)
-        return source.astype(np.int64) * len(self.targets) + target
+        if self.ordered:
+            return source.astype(np.int64, copy=False) * len(self.targets) + target
+        # The same as least × count + greatest, in one array: fresh memory is dear at this size.
+        keys = np.minimum(source, target, dtype=np.int64)
+        keys *= len(self.targets) - 1
+        keys += source
+        keys += target
+        return keys
 
     @cached_property
     def keys(self) -> np.ndarray:

@@ -36,10 +36,12 @@ def sort_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(keys, kind="stable")
         return keys[order], order
     # NumPy sorts values with vector instructions, far faster than it sorts positions.
-    packed = keys << bits
-    packed |= np.arange(len(keys))
+    packed, order = keys.astype(np.int64, copy=False) << bits, np.arange(len(keys))
+    packed |= order
     packed.sort()
-    return packed >> bits, packed & ((1 << bits) - 1)
+    np.bitwise_and(packed, (1 << bits) - 1, out=order)
+    packed >>= bits
+    return packed, order
 
 
 def heaviest_first(weights: np.ndarray, keys: np.ndarray) -> np.ndarray:

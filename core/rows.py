@@ -110,7 +110,7 @@ def encode(tables: Sequence[Rows], *names: str) -> tuple[list[np.ndarray], pd.In
     chunks = [chunk for _, values in parts for chunk in values.chunks]
     shared, texts = _dictionary(pa.chunked_array(chunks, TEXT))
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
-    codes = [shared[start:].take(own) for start, (own, _) in zip(starts, parts, strict=False)]
+    codes = [shared[start:][own] for start, (own, _) in zip(starts, parts, strict=False)]
     columns = [codes[at * len(tables) : (at + 1) * len(tables)] for at in range(len(names))]
     return [join(column, np.int32) for column in columns], pd.Index(text_series(texts))
 

@@ -244,6 +244,7 @@ class Grid:
                 for at in kept
             },
             index=lines,
+            copy=False,
         )
         frame.columns = [names[at] or f"column_{at + 1}" for at in kept]
         return self.placed(frame)

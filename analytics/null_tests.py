@@ -44,9 +44,7 @@ def null_test(
     Smyth, 2010). Samples in which a statistic is undefined (NaN) are counted and left out.
     """
     check_choice("alternative", alternative, ALTERNATIVES)
-    check_count("samples", samples)
-    if samples > MOST_SAMPLES:
-        raise InputError(f"samples must be at most {MOST_SAMPLES:,}, not {samples:,}.")
+    check_count("samples", samples, most=MOST_SAMPLES)
     fits = list(null.values()) if isinstance(null, Mapping) else [null]
     if not fits or not all(isinstance(fit, Fit) for fit in fits):
         raise InputError("The null must be a fit, or a mapping of layer names to fits.")

@@ -52,7 +52,9 @@ def check_choice(option: str, value: object, allowed: Collection[str]) -> None:
         raise InputError(f"{option} must be one of {some(allowed, 30)}, not {value!r}.")
 
 
-def check_count(option: str, value: object, least: int = 1) -> None:
-    """Refuse anything but a whole number of at least `least`."""
+def check_count(option: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse anything but a whole number from `least` to `most`."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
         raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and value.__index__() > most:
+        raise InputError(f"{option} must be at most {most:,}, not {value.__index__():,}.")

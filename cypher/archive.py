@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,17 @@ from interplex.cypher.steps import ENDS, NODES, Step
 from interplex.cypher.turns import change, take_turn
 
 _CONTENTS = "interplex.json"
+# What zipfile raises depends on which byte is wrong.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    LZMAError,
+    EOFError,
+    OSError,
+    KeyError,
+    RuntimeError,
+    ValueError,
+)
 _READ = {
     "nodes": f"{NODES} WITH n ORDER BY n._order, n.id RETURN id(n), labels(n), properties(n)",
     "links": f"{NODES} WITH n SKIP 0 MATCH (n)-[r]->(m) "
@@ -112,30 +124,33 @@ def restore(
     name: str | None,
     replace: bool,
 ) -> list[str]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            contents = _contents(archive, path)
-            chosen = list(contents) if datasets is None else _names(datasets)
-            for unknown in set(chosen) - contents.keys():
-                raise not_found(f"dataset in {path}", unknown, contents)
-            if name is not None and len(chosen) != 1:
-                raise InputError(f"A new name needs exactly one dataset, not {len(chosen)}.")
-            targets = chosen if name is None else [name]
-            for target in targets:
-                check_name("dataset", target)
-                with take_turn(connection, target) as turn:
-                    make_room(turn, replace)
-            for source, target in zip(chosen, targets, strict=True):
-                change(connection, target, partial(_copy_in, archive, contents[source], replace))
-            return targets
-    except (zipfile.BadZipFile, zlib.error, EOFError):
-        raise InputError(f"{path} is cut short, damaged or not a backup of datasets.") from None
+    contents = _contents(path)
+    chosen = list(contents) if datasets is None else _names(datasets)
+    for unknown in set(chosen) - contents.keys():
+        raise not_found(f"dataset in {path}", unknown, contents)
+    if name is not None and len(chosen) != 1:
+        raise InputError(f"A new name needs exactly one dataset, not {len(chosen)}.")
+    targets = chosen if name is None else [name]
+    for target in targets:
+        check_name("dataset", target)
+        with take_turn(connection, target) as turn:
+            make_room(turn, replace)
+    with zipfile.ZipFile(path) as archive:
+        for source, target in zip(chosen, targets, strict=True):
+            change(connection, target, partial(_copy_in, archive, contents[source], replace))
+    return targets
 
 
-def _contents(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
-    if _CONTENTS not in archive.namelist() or archive.testzip() is not None:
-        raise zipfile.BadZipFile
-    contents = json.loads(archive.read(_CONTENTS))
+def _contents(path: Path) -> dict[str, Any]:
+    """Check the whole file, and give what it says of each dataset."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if archive.testzip() is not None:
+                    raise zipfile.BadZipFile
+                contents = json.loads(archive.read(_CONTENTS))
+        except _DAMAGE:
+            raise InputError(f"{path} is cut short, damaged or not a backup of datasets.") from None
     if contents["format"] > FORMAT:
         raise InputError(
             f"{path} is in format {contents['format']}, and this Interplex reads up to format "

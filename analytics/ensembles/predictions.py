@@ -15,6 +15,7 @@ from interplex.core.spaces import Space, has_positions, space_of
 if TYPE_CHECKING:
     from interplex.analytics.ensembles.ensemble import Fit
 
+MOST_LISTED = 10_000_000
 _PAIRS_AT_ONCE = 1 << 18
 
 
@@ -79,7 +80,7 @@ def _pieces(rectangles: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _space(fit: "Fit", top: int, beyond: float | None) -> Space | None:
-    check_count("top", top)
+    check_count("top", top, most=MOST_LISTED)
     if beyond is not None:
         check_positive("beyond", beyond)
     space = fit.specification.space_of(fit.layer)

@@ -110,17 +110,15 @@ def _precision(
             f"Method 'inverse' needs more complete samples than variables, and there are "
             f"{samples:,} for {size:,}. Use 'ridge' or 'lasso'."
         )
-    correlation = scores @ scores.T
     if method == "inverse":
-        return precision.ridge_precision(correlation, 0)
+        return precision.ridge_precision(scores, 0)
     if method == "ridge":
-        penalty = penalty or precision.ridge_shrinkage(scores, correlation)
-        estimate = precision.ridge_precision
+        penalty = penalty or precision.ridge_shrinkage(scores)
     else:
         penalty = penalty or precision.lasso_penalty(size, samples)
-        estimate = precision.lasso_precision
     report.notes.append(f"The {method} penalty is {penalty:.6g}.")
-    return estimate(correlation, penalty)
+    estimate = precision.ridge_precision if method == "ridge" else precision.lasso_precision
+    return estimate(scores, penalty)
 
 
 def _test(

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from interplex.core.errors import FitError, InputError
 
 MOST_LASSO_BLOCK = 2_000
+_LEAST_SHRINKAGE = 1e-6
 
 
 def partial_of(precision: np.ndarray) -> np.ndarray:
@@ -37,8 +38,20 @@ def autocorrelations(series: np.ndarray) -> np.ndarray:
     return sums[:, 1 : lags + 1] / sums[:, :1]
 
 
-def ridge_precision(correlation: np.ndarray, penalty: float) -> np.ndarray:
-    """The upper triangle of the inverse of (1 − λ) R + λ I. Overwrites R."""
+def ridge_precision(scores: np.ndarray, penalty: float) -> np.ndarray:
+    """The upper triangle of the inverse of (1 − λ) R + λ I.
+
+    Here and below, `scores` has a row for each variable, with mean 0 and length 1.
+    """
+    size, samples = scores.shape
+    if 2 * samples < size and penalty >= _LEAST_SHRINKAGE:
+        # Woodbury's identity leaves only a matrix of samples to factor.
+        inner = (1 - penalty) * (scores.T @ scores) + penalty * np.eye(samples)
+        half = linalg.solve_triangular(linalg.cholesky(inner), scores.T, trans="T")
+        inverse = linalg.blas.dsyrk(1 - 1 / penalty, half, trans=1)
+        inverse[np.diag_indices(size)] += 1 / penalty
+        return inverse
+    correlation = scores @ scores.T
     correlation *= 1 - penalty
     np.fill_diagonal(correlation, 1)
     factor, failed = linalg.lapack.dpotrf(correlation.T, overwrite_a=True)
@@ -51,17 +64,16 @@ def ridge_precision(correlation: np.ndarray, penalty: float) -> np.ndarray:
     return linalg.lapack.dpotri(factor, overwrite_c=True)[0]
 
 
-def ridge_shrinkage(scores: np.ndarray, correlation: np.ndarray) -> float:
-    """λ = Σ Var(r_ij) / Σ r_ij² over i ≠ j (Schäfer and Strimmer, 2005).
-
-    `scores` has a row for each variable, with mean 0 and length 1.
-    """
+def ridge_shrinkage(scores: np.ndarray) -> float:
+    """λ = Σ Var(r_ij) / Σ r_ij² over i ≠ j (Schäfer and Strimmer, 2005)."""
     size, samples = scores.shape
     squares = scores * scores
-    signal = np.einsum("ij,ij", correlation, correlation) - size
+    # The two products have the same sum of squares.
+    products = scores @ scores.T if size < samples else scores.T @ scores
+    signal = np.einsum("ij,ij", products, products) - size
     fourth = (squares.sum(axis=0) ** 2).sum() - np.einsum("ij,ij", squares, squares)
     noise = (samples * fourth - signal) / (samples - 1)
-    return float(np.clip(noise / signal, 1e-6, 1)) if signal > 0 else 1.0
+    return float(np.clip(noise / signal, _LEAST_SHRINKAGE, 1)) if signal > 0 else 1.0
 
 
 def lasso_penalty(size: int, samples: int) -> float:
@@ -73,7 +85,7 @@ def lasso_penalty(size: int, samples: int) -> float:
     return critical_correlation(0.1 / (size * (size - 1)), samples - 2)
 
 
-def lasso_precision(correlation: np.ndarray, penalty: float) -> np.ndarray:
+def lasso_precision(scores: np.ndarray, penalty: float) -> np.ndarray:
     """Maximise log det Ω − tr RΩ − penalty Σ|Ω_ij| over i ≠ j.
 
     Ω has a block for each component of the graph |R| > penalty (Mazumder and Hastie, 2012).
@@ -81,6 +93,7 @@ def lasso_precision(correlation: np.ndarray, penalty: float) -> np.ndarray:
     from sklearn.covariance import graphical_lasso
     from sklearn.exceptions import ConvergenceWarning
 
+    correlation = scores @ scores.T
     _, label = connected_components(np.abs(correlation) > penalty, directed=False)
     sizes = np.bincount(label)
     if sizes.max() > MOST_LASSO_BLOCK:

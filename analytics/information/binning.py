@@ -33,9 +33,7 @@ def bin_codes(values: np.ndarray, bins: Any = None, binning: str = "frequency") 
         bins, binning = _checked_edges(bins), "edges"
     else:
         bins = default_bins(values.shape[1]) if bins is None else bins
-        check_count("bins", bins, least=2)
-        if bins > MOST_BINS:
-            raise InputError(f"bins must be at most {MOST_BINS}, not {bins}.")
+        check_count("bins", bins, least=2, most=MOST_BINS)
     pieces = spans(len(values), max(1, 2**17 // values.shape[1]))
     return np.concatenate(list(map_tasks(_bin_piece, (values, bins, binning), pieces)))
 

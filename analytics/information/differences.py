@@ -53,11 +53,7 @@ def differential(
     A link's weight is the range of its estimates. The other options are those of `infer`.
     """
     check_share("fdr", fdr or 0)
-    check_count("permutations", permutations, least=20)
-    if permutations > MOST_PERMUTATIONS:
-        raise InputError(
-            f"permutations must be at most {MOST_PERMUTATIONS:,}, not {permutations:,}."
-        )
+    check_count("permutations", permutations, least=20, most=MOST_PERMUTATIONS)
     study = Study.of(tables, split, between, regulators, nodes)
     members = study.groups(by, groups)
     if len(members) < 2:

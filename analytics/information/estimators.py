@@ -13,7 +13,7 @@ from interplex.analytics.information.neighbours import neighbour_tile
 from interplex.analytics.information.tables import FEWEST_SAMPLES
 from interplex.analytics.jit import kernel, strict_kernel
 from interplex.analytics.parallel import map_tasks, spans
-from interplex.core.errors import InputError, check_choice, check_count
+from interplex.core.errors import check_choice, check_count
 
 BINNED = ("plugin", "miller_madow", "shrinkage")
 ESTIMATORS = (*BINNED, "ksg", "gaussian")
@@ -51,14 +51,9 @@ class Estimator:
     ) -> "Estimator":
         """Stack the variables of tables that have the same samples."""
         check_choice("estimator", name, ESTIMATORS)
-        check_count("k", k)
-        check_count("min_samples", min_samples, least=FEWEST_SAMPLES)
-        if name == "ksg" and k > (most := min(MOST_NEIGHBOURS, tables[0].shape[1] - 1)):
-            raise InputError(f"k must be at most {most}, not {k}.")
-        if min_samples > tables[0].shape[1]:
-            raise InputError(
-                f"min_samples must be at most {tables[0].shape[1]}, not {min_samples}."
-            )
+        samples = tables[0].shape[1]
+        check_count("k", k, most=min(MOST_NEIGHBOURS, samples - 1) if name == "ksg" else None)
+        check_count("min_samples", min_samples, least=FEWEST_SAMPLES, most=samples)
         codes = np.concatenate([bin_codes(values, bins, binning) for values in tables])
         scores = None
         if name not in BINNED:

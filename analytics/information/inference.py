@@ -18,6 +18,8 @@ from interplex.core.errors import InputError, check_count
 from interplex.core.layer import Layer
 from interplex.core.network import Network
 
+MOST_RESAMPLES = 100_000
+
 
 @one_blas_thread
 def infer(
@@ -143,7 +145,7 @@ def _check_options(dpi: Any, serial: Any, bootstrap: Any) -> None:
     if serial not in (None, True, False):
         raise InputError(f"serial must be True, False or None, not {serial!r}.")
     if bootstrap is not None:
-        check_count("bootstrap", bootstrap)
+        check_count("bootstrap", bootstrap, most=MOST_RESAMPLES)
 
 
 def _report_layer(study: Study, name: str, stages: Counter[str], min_samples: int) -> None:

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from interplex.analytics.information.estimators import Estimator, Tile
-from interplex.analytics.information.ranking import link_keys, spanning_forest, strongest_first
+from interplex.analytics.information.ranking import (
+    MOST_LINKS,
+    link_keys,
+    spanning_forest,
+    strongest_first,
+    too_many_links,
+)
 from interplex.analytics.information.rules import NOISE, Rules
 from interplex.analytics.information.scan import Choice, Scan
 from interplex.analytics.information.significance import IndependenceTest
@@ -29,6 +35,8 @@ class Plan:
     def settled(self, generator: np.random.Generator, client: Any) -> "Plan":
         """Turn densities and noise levels into numbers."""
         rules = {name: r.for_pairs(pair_count(self.tiles[name])) for name, r in self.rules.items()}
+        if any(min(r.top or 0, pair_count(self.tiles[n])) > MOST_LINKS for n, r in rules.items()):
+            raise too_many_links()
         if noisy := [name for name, each in rules.items() if each.threshold == NOISE]:
             count, n = self.method.codes.shape
             samples = np.broadcast_to(np.arange(n, dtype=np.int32), (count, n))

@@ -9,6 +9,8 @@ import numpy as np
 from interplex.core.errors import InputError
 from interplex.core.results import Columns
 
+MOST_REPEATS = 100_000
+
 
 @dataclass
 class Findings:

@@ -8,7 +8,13 @@ import pandas as pd
 from scipy import sparse
 
 from interplex.analytics.measures import leiden
-from interplex.analytics.measures.findings import Findings, by_size, check_number, ratio
+from interplex.analytics.measures.findings import (
+    MOST_REPEATS,
+    Findings,
+    by_size,
+    check_number,
+    ratio,
+)
 from interplex.analytics.measures.flat import Arcs, Flat, distinct, unsorted_matrix
 from interplex.analytics.measures.nulls import fits_by_layer, numbers_in_fit
 from interplex.analytics.measures.supra import Copies
@@ -40,7 +46,7 @@ def communities(
     searching. Infinite `coupling` keeps a node's copies together, and leaves couplings out of Q.
     """
     check_number("resolution", resolution)
-    check_count("repeats", repeats)
+    check_count("repeats", repeats, most=MOST_REPEATS)
     tied = coupling == np.inf
     if not tied:
         check_number("coupling", coupling)

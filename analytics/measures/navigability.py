@@ -4,12 +4,13 @@ import numpy as np
 
 from interplex.analytics.jit import strict_kernel
 from interplex.analytics.measures.components import largest_after_losses, mutually_connected
-from interplex.analytics.measures.findings import Findings, check_number, ratio
+from interplex.analytics.measures.findings import MOST_REPEATS, Findings, check_number, ratio
 from interplex.analytics.measures.flat import Flat, group
 from interplex.analytics.measures.supra import Copies
 from interplex.analytics.parallel import map_tasks, spans
 from interplex.core.errors import InputError, check_choice, check_count, some
 
+MOST_STEPS = 10**10
 #: Random numbers that a walker draws at a time.
 _STRIDE = 1 << 18
 
@@ -30,10 +31,10 @@ def coverage(
     not move. By default it takes as many steps as there are members.
     """
     check_number("coupling", coupling)
-    check_count("repeats", repeats)
+    check_count("repeats", repeats, most=MOST_REPEATS)
     members = _members(flat)
     steps = len(members) if steps is None else steps
-    check_count("steps", steps)
+    check_count("steps", steps, most=MOST_STEPS)
     copies = Copies(flat)
     links = copies.matrix(flat.weights(weighted), 0, False)
     climb = np.concatenate([[0], np.cumsum(links.data)])
@@ -111,8 +112,8 @@ def robustness(
     removals (Schneider et al. 2011); with `mutual`, interpolated between the curve's `points`.
     """
     check_choice("attack", attack, ("random", "degree", "strength"))
-    check_count("repeats", repeats)
-    check_count("points", points)
+    check_count("repeats", repeats, most=MOST_REPEATS)
+    check_count("points", points, most=MOST_REPEATS)
     members = _members(flat)
     count = len(members)
     priority = flat.node_sums(flat.weight if attack == "strength" else None) * (attack != "random")

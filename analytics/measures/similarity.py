@@ -7,9 +7,20 @@ from interplex.analytics.measures.findings import Findings, defined_mean, ratio,
 from interplex.analytics.measures.flat import Flat, Pairs
 from interplex.core.errors import InputError, check_choice
 
+MOST_COMPARED_LAYERS = 5000
+
+
+def _check_layer_count(flat: Flat) -> None:
+    if len(flat.layers) > MOST_COMPARED_LAYERS:
+        raise InputError(
+            f"This measure compares every two layers, and takes {MOST_COMPARED_LAYERS:,} of them, "
+            f"not {len(flat.layers):,}."
+        )
+
 
 def comparable(flat: Flat) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of layers that join the same kinds of node."""
+    _check_layer_count(flat)
     kinds = ["\0".join(sorted([each.source_kind, each.target_kind])) for each in flat.layers]
     codes = np.unique(np.array(kinds, dtype=object), return_inverse=True)[1]
     first, second = np.nonzero(np.triu(codes[:, None] == codes, 1))
@@ -60,6 +71,7 @@ def degree_correlation(flat: Flat, *, weighted: bool = False, among: str = "all"
     or over those with links in "both".
     """
     check_choice("among", among, ("all", "both"))
+    _check_layer_count(flat)
     linked = flat.by_layer()
     degrees, parts = flat.by_layer(flat.weight) if weighted else linked, []
     for kind, rows in flat.kind_rows.items():

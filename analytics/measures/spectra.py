@@ -18,6 +18,7 @@ from interplex.analytics.measures.similarity import comparable
 from interplex.analytics.parallel import map_tasks, one_blas_thread, spans
 from interplex.core.errors import InputError, check_count
 
+MOST_EXACT_NODES = 20_000
 #: The most cells of eigenvectors to hold, for layers that share few nodes.
 _MOST_HELD_CELLS = 1 << 26
 _PROBES = 32
@@ -25,7 +26,7 @@ _PROBES = 32
 
 class _Spectra:
     def __init__(self, flat: Flat, weighted: bool, exact_up_to: int, seed: int | None) -> None:
-        check_count("exact_up_to", exact_up_to, least=0)
+        check_count("exact_up_to", exact_up_to, least=0, most=MOST_EXACT_NODES)
         self.flat, self.exact_up_to, self.seed, self.exact = flat, exact_up_to, seed, True
         self.weight = flat.weights(weighted) * (flat.source != flat.target)
         rows = flat.layer_rows.values()

@@ -57,6 +57,7 @@ _OPTIONS = {
     "seed": seed_option,
     "table": click.option("--table", help="Print this table in full, such as nodes or links."),
     "name": name_option,
+    "replace": _flag("--replace", "Replace a layer of the new one's name."),
     "json": json_option,
 }
 
@@ -107,7 +108,7 @@ def communities(dataset: str, **options: Any) -> None:
 )
 @click.argument("dataset")
 @click.argument("layer")
-@_with("via", "onto", "null", "fdr", "name", "json")
+@_with("via", "onto", "null", "fdr", "name", "replace", "json")
 def project(dataset: str, layer: str, **options: Any) -> None:
     """Project a layer onto another kind of node, and store it as a new layer."""
     _run(dataset, "project", layers=(layer,), **options)
@@ -119,7 +120,8 @@ def _run(dataset: str, which: str, layers: tuple[str, ...], as_json: bool, **giv
     from interplex.core.errors import not_found
 
     options = {key: value for key, value in given.items() if value is not None}
-    makes_layer = {"project": ["via", "onto", "null", "fdr", "name"], "aggregate": ["name"]}
+    makes_layer = {"aggregate": ["name", "replace"]}
+    makes_layer["project"] = ["via", "onto", "null", "fdr", *makes_layer["aggregate"]]
     if which in makes_layer:
         check_options(which, options, makes_layer[which])
     else:
@@ -133,11 +135,14 @@ def _run(dataset: str, which: str, layers: tuple[str, ...], as_json: bool, **giv
         if "null" in options:
             options["null"] = db.fits(dataset, options["null"], layers or None)
         if which in makes_layer:
+            replace = options.pop("replace", False)
             if which == "project":
                 *_, made = ip.project(network, layers[0], **options)
             else:
-                made = ip.aggregate(network, **options)
-            db.add_layer(dataset, made)
+                # An earlier aggregate is no part of the one that replaces it.
+                own = options.get("name", "aggregate") if replace and not layers else None
+                made = ip.aggregate(network, [n for n in network.layers if n != own], **options)
+            db.add_layer(dataset, made, replace=replace)
             show(ip.Network((), [made]), as_json=as_json)
             return
         result = ip.measure(network, which, **options)

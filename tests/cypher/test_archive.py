@@ -1,4 +1,7 @@
+import contextlib
 import json
+import os
+import random
 import zipfile
 from pathlib import Path
 
@@ -76,3 +79,16 @@ def test_a_store_of_format_1_opens(db, name):
     )
     db.delete_result(name, "binned")
     assert db.query("MATCH (n:Node {dataset: $n})-[r]->() WHERE r.p >= 0 RETURN r", n=name).empty
+
+
+def test_a_damaged_backup_is_refused_or_restored_whole(db, tmp_path):
+    db.save("to damage", ip.datasets.us_airlines().select("F9"))
+    db.backup(path := tmp_path / "copy.zip", "to damage")
+    whole, expected, rng = path.read_bytes(), db.pull("to damage").links, random.Random(0)
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", "40"))):
+        # The checksums cover the contents, so most damage goes to the directory at the end.
+        at = len(whole) - 1 - rng.randrange(rng.choice([300, 300, len(whole)]))
+        path.write_bytes(whole[:at] + rng.randbytes(1) + whole[at + rng.choice([1, 1, 1, 9]) :])
+        with contextlib.suppress(ip.InputError):
+            db.restore(path, replace=True)
+        assert db.pull("to damage").links.equals(expected)

@@ -65,7 +65,7 @@ def test_the_default_shrinkage_follows_its_definition(table):
     products = z[:, :, None] * z[:, None]
     apart, r = ~np.eye(12, dtype=bool), products.sum(axis=0) / 19
     variance = 20**2 / 19**3 * products.var(axis=0)
-    found = precision.ridge_shrinkage(z.T / np.sqrt(19), r)
+    found = precision.ridge_shrinkage(z.T / np.sqrt(19))
     assert found == pytest.approx(variance[apart].sum() / (r[apart] ** 2).sum())
 
 
@@ -95,6 +95,12 @@ def test_random_walks_get_no_p_values(table):
     assert "p_value" not in partial_correlation(table.cumsum()).links
     with pytest.raises(ip.InputError, match="random walks"):
         partial_correlation(table.cumsum(), fdr=0.05)
+
+
+def test_ridge_with_far_more_variables_than_samples(table):
+    few = table[:5]
+    ridge = partial_correlation(few, "ridge", penalty=0.2, threshold=0)
+    assert matches(ridge, np.linalg.inv(0.8 * few.corr().to_numpy() + 0.2 * np.eye(12)))
 
 
 def test_a_matrix_without_an_inverse_points_to_ridge(table):

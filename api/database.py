@@ -83,7 +83,7 @@ class Database:
         `near` an id or a position, within `radius` (km on the globe); `around` some ids, within
         `hops` links; a Cypher `query` with `parameters`, which returns nodes, links or paths.
         """
-        with self._snapshot(name, attributes=True) as snapshot:
+        with self.snapshot(name, attributes=True) as snapshot:
             return snapshot.network(layers, kinds, **selection)
 
     def drop(self, name: str) -> None:
@@ -125,7 +125,7 @@ class Database:
 
     def results(self, dataset: str) -> pd.DataFrame:
         """The stored results, oldest first. `subgraph` marks those of part of a layer."""
-        with self._snapshot(dataset) as snapshot:
+        with self.snapshot(dataset) as snapshot:
             entries = snapshot.catalog.results
             stale = set(snapshot.stale(entries))
         rows = [(e.name, e.analysis, e.layer, e in stale, bool(e.selection)) for e in entries]
@@ -138,14 +138,14 @@ class Database:
 
     def record(self, dataset: str, name: str, layer: str | None = None) -> Record:
         """Read a result as plain data, which is enough to show or export it."""
-        with self._snapshot(dataset, attributes=True) as snapshot:
+        with self.snapshot(dataset, attributes=True) as snapshot:
             return read_records(snapshot, [snapshot.catalog.result(name, layer)])[0]
 
     def fits(
         self, dataset: str, name: str, layers: Iterable[str] | None = None, **given: Any
     ) -> dict[str, Any]:
         """Read, in one pass, the result of this name of each layer that has one or is named."""
-        with self._snapshot(dataset, attributes=True) as snapshot:
+        with self.snapshot(dataset, attributes=True) as snapshot:
             stored = snapshot.catalog
             if layers is None:
                 layers = [one.layer for one in stored.results if one.name == name and one.layer]
@@ -199,7 +199,8 @@ class Database:
             return archive.restore(self._connection, Path(path), datasets, name, replace)
 
     @contextmanager
-    def _snapshot(self, dataset: str, attributes: bool = False) -> Iterator[Snapshot]:
+    def snapshot(self, dataset: str, attributes: bool = False) -> Iterator[Snapshot]:
+        """Hold a dataset still, for Interplex's own reads of several parts of it."""
         check_name("dataset", dataset)
         with self._connection.explained(), take_turn(self._connection, dataset) as turn:
             yield Snapshot(turn, attributes=attributes)

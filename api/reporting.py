@@ -49,7 +49,7 @@ def _check_target(target: Path) -> None:
 
 def _read(db: Database, dataset: str) -> Contents:
     # One snapshot, so that the network and its results are of the same moment.
-    with db._snapshot(dataset, attributes=True) as snapshot:
+    with db.snapshot(dataset, attributes=True) as snapshot:
         network, entries = snapshot.network(), snapshot.catalog.results
         stale = set(snapshot.stale(entries))
         current = [entry for entry in entries if entry not in stale]

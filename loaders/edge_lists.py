@@ -17,10 +17,12 @@ from interplex.core.columns import (
     paired_ends,
 )
 from interplex.core.errors import InputError, some
+from interplex.core.node_tables import build_node_sets
+from interplex.core.nodes import DEFAULT_KIND
 from interplex.core.report import Report
 from interplex.core.rows import Rows
 from interplex.loaders.binary import is_parquet, numbered, read_parquet
-from interplex.loaders.files import File, Options
+from interplex.loaders.files import File, Options, Pathlike
 from interplex.loaders.formats.openflights import is_airports, read_airports
 from interplex.loaders.grid import Grid, looks_numeric
 
@@ -192,3 +194,15 @@ def named_node_rows(rows: Rows, options: Options, report: Report, ends: pd.Index
     elif rows.raw and not find_roles(names, NODE_ROLES, options.naming) and names[0] in ends:
         raise InputError(f"{rows.origin} needs a header, such as id,name,lat,lon.")
     return name_nodes(rows, options.naming, report, ends)
+
+
+def read_attributes(path: Pathlike, encoding: str) -> pd.DataFrame:
+    """Read a table of variables or samples, with ids in the column `id` or else in the first."""
+    rows = unnamed_node_rows(path, Options(encoding), Report())
+    if "id" not in rows.frame:
+        rows = rows.holding(rows.frame.rename(columns={rows.frame.columns[0]: "id"}))
+    kinds = build_node_sets([rows], DEFAULT_KIND, Report()).values()
+    frames = [nodes.frame() if "kind" in rows.frame else nodes.table for nodes in kinds]
+    if not frames:
+        raise InputError(f"{path} has no rows.")
+    return pd.concat(frames, ignore_index=True)

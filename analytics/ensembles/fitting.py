@@ -8,10 +8,11 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from interplex.analytics.ensembles import saving
+from interplex.analytics.ensembles.constraints import constraints_of_links
 from interplex.analytics.ensembles.description import corrected_decay, describe
 from interplex.analytics.ensembles.ends import Ends
 from interplex.analytics.ensembles.ensemble import Fit
-from interplex.analytics.ensembles.estimation import constraints_of_links, estimate
+from interplex.analytics.ensembles.estimation import estimate
 from interplex.analytics.ensembles.families import Binary, Multilinks, Weighted
 from interplex.analytics.ensembles.network_fit import NetworkFit
 from interplex.analytics.ensembles.specification import Specification, pair_lengths

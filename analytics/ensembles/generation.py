@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from interplex.analytics.ensembles.constraints import Constraints, first_slope
 from interplex.analytics.ensembles.description import describe
 from interplex.analytics.ensembles.design import Design
 from interplex.analytics.ensembles.ends import Ends
 from interplex.analytics.ensembles.ensemble import Fit
-from interplex.analytics.ensembles.estimation import Constraints, estimate, first_slope
+from interplex.analytics.ensembles.estimation import estimate
 from interplex.analytics.ensembles.families import Binary
 from interplex.analytics.ensembles.specification import COST_MODELS, Specification
 from interplex.core.errors import FitError, InputError, check_choice

@@ -13,15 +13,15 @@ import numpy as np
 from interplex.analytics import simd
 from interplex.analytics.ensembles.design import Design, areas, unfold
 from interplex.analytics.ensembles.families import Binary
-from interplex.analytics.ensembles.sweeps import MOST_LISTED_PAIRS, check_streamable
+from interplex.analytics.ensembles.sweeps import check_streamable
 from interplex.analytics.ensembles.tree import (
     FLAT,
     LEAF,
     Cells,
     Field,
     Forest,
-    fits_in_forest,
     grow_forest,
+    suits_forest,
 )
 from interplex.analytics.ensembles.walking import (
     STACK,
@@ -68,7 +68,7 @@ def planners_for(
     design: Design, family: Binary, z: np.ndarray, forest: Forest | None = None
 ) -> list[Planner]:
     """Planners that between them cover every pair once."""
-    if design.pair_count > MOST_LISTED_PAIRS and family.separable and fits_in_forest(design):
+    if family.separable and suits_forest(design):
         forest = forest or grow_forest(design, z[0])
         field, ends = forest.field(z[0]), np.where(forest.real, forest.ends, -1)
         return [partial(_plan_seeds, forest, field, ends, seeds) for seeds in forest.tasks]

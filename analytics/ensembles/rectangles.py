@@ -5,22 +5,21 @@ import numpy as np
 from interplex.analytics import simd
 from interplex.analytics.ensembles.design import Design
 from interplex.analytics.ensembles.families import Binary
-from interplex.analytics.ensembles.sweeps import MOST_LISTED_PAIRS
 from interplex.analytics.ensembles.tree import (
     FLAT,
     Cells,
     Field,
     field_of,
-    fits_in_forest,
     geometry_of,
+    suits_forest,
 )
 from interplex.analytics.ensembles.walking import log_products
 from interplex.analytics.jit import lean
 
 
 def suits_rectangles(design: Design, family: Binary) -> bool:
-    plain = type(family) is Binary and design.labels is None and not design.has_parts
-    return plain and design.pair_count > MOST_LISTED_PAIRS and fits_in_forest(design)
+    plain = family.logistic and design.labels is None and not design.has_parts
+    return plain and suits_forest(design)
 
 
 def fill_rectangle(

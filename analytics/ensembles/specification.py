@@ -53,7 +53,7 @@ class Specification:
         check_positive("tol", self.tol)
         if self.min_distance is not None:
             check_positive("min_distance", self.min_distance)
-        if not isinstance(self.weighted, bool):
+        if not isinstance(self.weighted, bool | np.bool_):
             check_choice("weighted, if not True or False,", self.weighted, ("integer", "real"))
         if (self.model == "cost") != (callable(self.cost) or isinstance(self.cost, str)):
             raise InputError("The model 'cost' goes with cost=, a function or a formula of d.")

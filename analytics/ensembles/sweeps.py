@@ -15,13 +15,11 @@ from interplex.analytics.ensembles.families import Binary, MultipliedMeans, logi
 from interplex.analytics.ensembles.pairs import Pairs
 from interplex.analytics.ensembles.products import as_products
 from interplex.analytics.ensembles.proxies import TERMS, exchange, place_proxies
-from interplex.analytics.ensembles.tree import Field, fits_in_forest, grow_forest
+from interplex.analytics.ensembles.tree import MOST_LISTED_PAIRS, Field, fits_in_forest, grow_forest
 from interplex.analytics.ensembles.walking import STACK
 from interplex.analytics.parallel import map_tasks
 from interplex.core.errors import InputError
 
-#: Up to here, all pairs are kept in a list.
-MOST_LISTED_PAIRS = 120_000
 #: The limit for models that have to visit every pair in every sweep.
 MOST_STREAMED_PAIRS = 5_000_000_000
 
@@ -224,7 +222,7 @@ def check_streamable(design: Design) -> None:
     if design.pair_count > MOST_STREAMED_PAIRS:
         raise InputError(
             f"This model has to visit each of {design.pair_count:,} pairs, and the limit is "
-            f"{MOST_STREAMED_PAIRS:,}. Unweighted models on up to three coordinates have none."
+            f"{MOST_STREAMED_PAIRS:,}. Single layers on up to three coordinates have none."
         )
 
 

@@ -15,6 +15,8 @@ from interplex.analytics.jit import kernel, lean
 from interplex.core.spaces import EARTH_RADIUS_KM, chord_of_arc
 
 LEAF = 32
+#: Up to here, all pairs are kept in a list.
+MOST_LISTED_PAIRS = 120_000
 # Walks start from about this many cells, whose pairs are dealt out to the tasks.
 _TOP_CELLS = 24
 _MOST_TASKS = 32
@@ -107,6 +109,11 @@ def fits_in_forest(design: Design) -> bool:
         return True
     known_cost = design.cost is None or isinstance(design.cost.function, str)
     return known_cost and design.space.matrix is None and len(design.space.points) <= 3
+
+
+def suits_forest(design: Design) -> bool:
+    """Whether trees both can serve a design, and beat a list of its pairs."""
+    return design.pair_count > MOST_LISTED_PAIRS and fits_in_forest(design)
 
 
 def grow_forest(design: Design, z: np.ndarray, within: np.ndarray | None = None) -> Forest:

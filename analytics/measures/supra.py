@@ -19,6 +19,7 @@ from interplex.analytics.measures.flat import (
 )
 from interplex.core.errors import InputError, not_found
 from interplex.core.layer import Layer
+from interplex.core.lists import pairs_within, sort_keys
 from interplex.core.network import Network, as_network
 from interplex.core.results import Columns
 
@@ -78,18 +79,17 @@ class Copies:
 
     def coupled(self, ordinal: bool) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of copies of one node; if `ordinal`, each copy and the node's next one."""
-        order = np.argsort(self.node, kind="stable")
-        later = np.cumsum(self.per_node)[self.node[order]] - np.arange(len(self)) - 1
+        nodes, order = sort_keys(self.node)
         if ordinal:
-            later = np.minimum(later, 1)
-        if later.sum() > MOST_COUPLINGS:
+            first = np.flatnonzero(nodes[1:] == nodes[:-1])
+            return order[first], order[first + 1]
+        if (count := (self.per_node * (self.per_node - 1) // 2).sum()) > MOST_COUPLINGS:
             raise InputError(
-                f"Coupling all the copies of each node takes {later.sum():,} links, and the limit "
-                f"is {MOST_COUPLINGS:,}. Choose fewer layers, or ordinal coupling."
+                f"Coupling all the copies of each node takes {count:,} links, and the limit is "
+                f"{MOST_COUPLINGS:,}. Choose fewer layers, or ordinal coupling."
             )
-        first = np.repeat(np.arange(len(self)), later)
-        step = np.arange(len(first)) - (np.cumsum(later) - later)[first] + 1
-        return order[first], order[first + step]
+        first, second = pairs_within(nodes)
+        return order[first], order[second]
 
     def arcs(self, weight: np.ndarray, coupling: float, ordinal: bool) -> list[Arcs]:
         """The links forwards, the undirected ones backwards, and any couplings both ways."""

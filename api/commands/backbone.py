@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, json_option, seed_option, show
 
 _METHODS = ("disparity", "strength", "tmfg", "pmfg", "resistance", "dpi", "tree")
@@ -35,8 +36,6 @@ def backbone(
     dataset: str, method: str, layer: str, replace: bool, as_json: bool, **options: Any
 ) -> None:
     """Filter a weighted layer, and store what is left as a new layer."""
-    import interplex as ip
-
     given = {key: value for key, value in options.items() if value is not None}
     with ip.connect() as db:
         whole = db.pull(dataset, layers=[layer])[layer]

@@ -1,8 +1,10 @@
 """The options and the output that commands share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,6 +21,41 @@ name_option = click.option("--name", help="The name to store the result under.")
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
 )
+decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+sheet_option = click.option("--sheet", help="The sheet of a workbook.")
+MERGE_RULES = click.Choice(["sum", "mean", "min", "max", "first", "last"])
+
+
+def together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    """Make one decorator of several options, which keep their order in the help."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def numbers(_context: Any, _option: Any, text: str | None) -> list[float] | None:
+    """Read an option such as 10,100,1000."""
+    try:
+        return None if text is None else [float(part) for part in text.rstrip(", ").split(",")]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a list of numbers such as 1,10,100.") from None
+
+
+def count_or_numbers(context: Any, option: Any, text: str | None) -> int | list[float] | None:
+    """One whole number is a count, and anything else a list."""
+    return int(text) if text and text.strip().isdecimal() else numbers(context, option, text)
+
+
+def named_path(entry: str) -> tuple[str, str]:
+    """Cut [NAME=]PATH into its parts. A path that exists may hold the mark."""
+    name, equals, path = entry.partition("=")
+    return (name, path) if equals and not Path(entry).exists() else ("", entry)
+
+
+def path_and_words(entry: str, most: int) -> tuple[str, ...]:
+    """Cut PATH[:WORD]... into its parts. A path that exists, or a drive, may hold the mark."""
+    if not most or ":" not in entry[2:] or Path(entry).exists():
+        return (entry,)
+    path, _, word = entry.rpartition(":")
+    return *path_and_words(path, most - 1), word
 
 
 def examples(*lines: str) -> str:

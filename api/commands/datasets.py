@@ -4,6 +4,7 @@ import json
 
 import click
 
+import interplex as ip
 from interplex.commands import common
 from interplex.commands.common import examples, json_option
 
@@ -15,8 +16,6 @@ layer_option = click.option("--layer", help="A layer, or the layer of RESULT.")
 @json_option
 def list_(dataset: str | None, as_json: bool) -> None:
     """List the datasets, or the results of one DATASET."""
-    import interplex as ip
-
     with ip.connect() as db:
         table = db.datasets() if dataset is None else db.results(dataset)
     if dataset is None and table.empty and not as_json:
@@ -32,8 +31,6 @@ def list_(dataset: str | None, as_json: bool) -> None:
 @json_option
 def show(dataset: str, result: str | None, layer: str | None, as_json: bool) -> None:
     """Show the layers of DATASET, or one RESULT."""
-    import interplex as ip
-
     with ip.connect() as db:
         if result is None:
             common.show(db.pull(dataset, layer), as_json=as_json)
@@ -50,8 +47,6 @@ def show(dataset: str, result: str | None, layer: str | None, as_json: bool) -> 
 @json_option
 def drop(dataset: str, result: str | None, layer: str | None, as_json: bool) -> None:
     """Delete DATASET, or only one of its layers or one RESULT."""
-    import interplex as ip
-
     what = f"dataset {dataset!r}"
     with ip.connect() as db:
         if result is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, json_option
 
 
@@ -76,7 +77,6 @@ def backup(file: Path, datasets: tuple[str, ...], replace: bool, as_json: bool) 
     Without DATASETS, the local server stops for a moment and is copied whole, with any nodes of
     your own. With them, or from another server, FILE holds datasets that any server can restore.
     """
-    import interplex as ip
     from interplex.cypher import dumps
 
     if datasets or os.environ.get("NEO4J_URI"):
@@ -100,7 +100,6 @@ def restore(
 
     A copy of a whole local server takes the place of all that the local server holds.
     """
-    import interplex as ip
     from interplex.cypher import dumps
 
     if not dumps.is_dump(file):

@@ -57,12 +57,17 @@ def demo() -> None:
 def _save(db: "Database", name: str, network: "ip.Network") -> None:
     network.report.notes.append(_MARK)
     exists = name in set(db.datasets().name)
-    if exists and _MARK not in db.pull(name).report.notes:
+    if exists and not _is_ours(db, name):
         raise ip.InputError(
             f"A dataset named {name!r} is stored, and it is not the demo's. Drop it, or set "
             "INTERPLEX_HOME to another folder for the demo."
         )
     db.save(name, network, replace=exists)
+
+
+def _is_ours(db: "Database", name: str) -> bool:
+    with db.snapshot(name) as stored:
+        return _MARK in stored.catalog.report.notes
 
 
 def _airlines(db: "Database") -> None:

@@ -4,6 +4,7 @@ import json
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, json_option
 
 
@@ -33,8 +34,6 @@ def export(
     as_json: bool,
 ) -> None:
     """Write DATASET, or one of its results, to PATH and to files beside it."""
-    import interplex as ip
-
     if result is not None and len(layers) > 1:
         raise click.UsageError("A result belongs to one --layer at most.")
     with ip.connect() as db:

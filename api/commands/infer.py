@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
+import interplex as ip
 from interplex.commands.common import (
+    count_or_numbers,
     dask_client,
     examples,
     json_option,
@@ -13,18 +15,9 @@ from interplex.commands.common import (
     scheduler_option,
     seed_option,
     show,
+    together,
 )
 from interplex.commands.study import read_study, study_options
-
-
-def _numbers(text: str | None) -> Any:
-    """One whole number is a count, and anything else a list."""
-    if text is None or text.strip().isdecimal():
-        return text and int(text)
-    try:
-        return [float(part) for part in text.split(",") if part.strip()]
-    except ValueError:
-        raise click.BadParameter(f"Give a count, or numbers with commas, not {text!r}.") from None
 
 
 def _rule(flag: str, kind: click.ParamType, help: str) -> Callable[..., Any]:
@@ -43,33 +36,29 @@ def _rule(flag: str, kind: click.ParamType, help: str) -> Callable[..., Any]:
     return click.option(flag, multiple=True, callback=parse, metavar=metavar, help=help)
 
 
-def _shared_options(command: Any) -> Any:
-    estimators = click.Choice(["plugin", "miller_madow", "shrinkage", "ksg", "gaussian"])
-    options = [
-        click.option("--estimator", type=estimators),
-        click.option(
-            "--bins",
-            metavar="N|A,B,...",
-            callback=lambda _context, _option, text: _numbers(text),
-            help="How many bins, or the edges between them. [default: cube root of the samples]",
-        ),
-        click.option("--binning", type=click.Choice(["frequency", "width", "none"])),
-        click.option("--k", type=int, help="Neighbours, for ksg. [default: 3]"),
-        click.option("--replace", is_flag=True, help="Replace a dataset of the same name."),
-        seed_option,
-        scheduler_option,
-        json_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return study_options(command)
+_shared_options = together(
+    study_options,
+    click.option(
+        "--estimator", type=click.Choice(["plugin", "miller_madow", "shrinkage", "ksg", "gaussian"])
+    ),
+    click.option(
+        "--bins",
+        metavar="N|A,B,...",
+        callback=count_or_numbers,
+        help="How many bins, or the edges between them. [default: cube root of the samples]",
+    ),
+    click.option("--binning", type=click.Choice(["frequency", "width", "none"])),
+    click.option("--k", type=int, help="Neighbours, for ksg. [default: 3]"),
+    click.option("--replace", is_flag=True, help="Replace a dataset of the same name."),
+    seed_option,
+    scheduler_option,
+    json_option,
+)
 
 
 def _run(
     analysis: str, dataset: str, replace: bool, scheduler: str | None, as_json: bool, **given: Any
 ) -> None:
-    import interplex as ip
-
     tables, options, notes = read_study(**given)
     with ip.connect() as db:
         if not replace and dataset in set(db.datasets()["name"]):
@@ -141,7 +130,7 @@ def differential(**given: Any) -> None:
     default="10",
     show_default=True,
     metavar="N|A,B,...",
-    callback=lambda _context, _option, text: _numbers(text),
+    callback=count_or_numbers,
     help="How many thresholds, or which.",
 )
 @name_option
@@ -150,8 +139,6 @@ def sweep(
     dataset: str, layers: tuple[str, ...], thresholds: Any, name: str | None, as_json: bool
 ) -> None:
     """Show how the structure of LAYERS, by default all, changes as weak links go."""
-    import interplex as ip
-
     with ip.connect() as db:
         network = db.pull(dataset, layers=layers or None)
         result = ip.threshold_sweep(network, thresholds, name=name or "sweep")

@@ -5,7 +5,17 @@ from typing import Any
 
 import click
 
-from interplex.commands.common import examples, json_option, show
+import interplex as ip
+from interplex.commands.common import (
+    MERGE_RULES,
+    decimal_option,
+    examples,
+    json_option,
+    named_path,
+    path_and_words,
+    sheet_option,
+    show,
+)
 
 
 @click.command(
@@ -35,13 +45,13 @@ from interplex.commands.common import examples, json_option, show
 @click.option("--header/--no-header", default=None, help="Whether the links have a header.")
 @click.option(
     "--duplicates",
-    type=click.Choice(["sum", "mean", "min", "max", "first", "last"]),
+    type=MERGE_RULES,
     help="How to merge repeats of a link whose weights differ.",
 )
 @click.option("--skip-invalid", is_flag=True, help="Count unusable rows and set them aside.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@decimal_option
 @click.option("--encoding", default="utf-8", show_default=True)
-@click.option("--sheet", help="The sheet of a workbook.")
+@sheet_option
 @click.option("--replace", is_flag=True, help="Replace a dataset of the same name.")
 @json_option
 def load(
@@ -60,8 +70,6 @@ def load(
     The kinds of a layer's two ends are found from the ids in the tables of nodes, or follow the
     file's name after colons.
     """
-    import interplex as ip
-
     if naming and columns:
         raise click.UsageError("Give --column or --columns, not both.")
     if any("=" not in entry for entry in naming):
@@ -81,15 +89,8 @@ def load(
 
 
 def _split(entry: str) -> tuple[str, ...]:
-    """Cut NAME=PATH:KIND:KIND into its parts. A path that exists may hold either mark."""
-    name, equals, path = entry.partition("=")
-    if not equals or Path(entry).exists():
-        name, path = "", entry
-    kinds: list[str] = []
-    while len(kinds) < 2 and ":" in path[2:] and not Path(path).exists():
-        path, _, kind = path.rpartition(":")
-        kinds.insert(0, kind)
-    return name, path, *kinds
+    name, rest = named_path(entry)
+    return name, *path_and_words(rest, 2)
 
 
 def _sources(entries: list[tuple[str, ...]]) -> Any:

@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from interplex.commands.common import examples, json_option, name_option, seed_option, show
+import interplex as ip
+from interplex.commands.common import (
+    examples,
+    json_option,
+    name_option,
+    seed_option,
+    show,
+    together,
+)
 
 _NAMES = """\b
 Measures:
@@ -63,12 +71,7 @@ _OPTIONS = {
 
 
 def _with(*names: str) -> Callable:
-    def decorate(command: Callable) -> Callable:
-        for name in reversed(names):
-            command = _OPTIONS[name](command)
-        return command
-
-    return decorate
+    return together(*(_OPTIONS[name] for name in names))
 
 
 @click.command(
@@ -115,7 +118,6 @@ def project(dataset: str, layer: str, **options: Any) -> None:
 
 
 def _run(dataset: str, which: str, layers: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    import interplex as ip
     from interplex.analytics.measures.catalogue import check_options, find_measure
     from interplex.core.errors import not_found
 

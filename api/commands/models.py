@@ -1,32 +1,18 @@
 """The options that describe a model, and the look-up of stored fits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import interplex as ip
+from interplex.commands.common import count_or_numbers, numbers, together
 from interplex.core.errors import InputError, NotFoundError, some
 
 if TYPE_CHECKING:
     from interplex.database import Database
 
 MODELS = ("degree", "binned", "exponential", "power", "cost", "blocks", "sparse")
-
-
-def _numbers(_context: Any, _parameter: Any, text: str | None) -> Any:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise click.BadParameter(
-            f"{text!r} is not a list of numbers such as 10,100,1000."
-        ) from None
-
-
-def _bins(context: Any, parameter: Any, text: str | None) -> Any:
-    if text is not None and text.isdecimal():
-        return int(text)
-    return _numbers(context, parameter, text and text.rstrip(","))
 
 
 def _space(_context: Any, _parameter: Any, text: str | None) -> Any:
@@ -37,14 +23,16 @@ layers_option = click.option(
     "--layer", "layers", multiple=True, help="A layer; repeat it for several. Default: all."
 )
 fit_option = click.option("--fit", "fit_name", help="The stored fit. Default: the only one.")
-box_option = click.option("--box", callback=_numbers, help="Side lengths of a periodic box: 10,10.")
+box_option = click.option("--box", callback=numbers, help="Side lengths of a periodic box: 10,10.")
 floor_option = click.option("--min-distance", type=float, help="The power law's floor on distance.")
 distances_option = click.option(
     "--distances", metavar="FILE", help="A matrix of distances, labelled by id, as the fit's space."
 )
-_MODEL_OPTIONS = (
+model_options = together(
     click.option(
-        "--bins", callback=_bins, help="A count (20), or inner edges such as 10,100,1000."
+        "--bins",
+        callback=count_or_numbers,
+        help="A count (20), or inner edges: 10,100,1000.",
     ),
     floor_option,
     click.option("--space", callback=_space, help="'chromosome', or node columns such as u,v."),
@@ -57,12 +45,6 @@ _MODEL_OPTIONS = (
     click.option("--skip-unplaced", is_flag=True, help="Leave out nodes without a position."),
     click.option("--tol", default=1e-6, show_default=True, help="The most a count may miss by."),
 )
-
-
-def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_MODEL_OPTIONS):
-        command = option(command)
-    return command
 
 
 def fit_arguments(distances: str | None, weights: str | None, **options: Any) -> dict[str, Any]:

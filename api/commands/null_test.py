@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import interplex as ip
 from interplex.commands.common import (
     dask_client,
     examples,
@@ -61,8 +62,6 @@ def null_test(
 
     Statistics include clustering, assortativity, path_length, largest_component and overlap.
     """
-    import interplex as ip
-
     if len(fits) not in (1, len(layers)):
         raise click.UsageError(f"Give --fit once or {len(layers)} times, not {len(fits)}.")
     if len({*layers, *fixed}) < len(layers) + len(fixed):

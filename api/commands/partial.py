@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, show
 from interplex.commands.infer import infer
 from interplex.commands.study import read_study
@@ -35,8 +36,6 @@ def _as_in_infer(*names: str) -> list[click.Parameter]:
 @click.option("--penalty", type=float, help="For ridge or lasso. [default: from the data]")
 def partial(dataset: str, replace: bool, as_json: bool, **given: Any) -> None:
     """Link the variables of tables by partial correlation, and store the network as DATASET."""
-    import interplex as ip
-
     tables, options, notes = read_study(**given)
     network = ip.partial_correlation(tables, **options)
     network.report.notes[:0] = notes
@@ -56,8 +55,6 @@ def partial(dataset: str, replace: bool, as_json: bool, **given: Any) -> None:
 @click.option("--name", help="The name to store the result under. [default: factorisation]")
 def factorise(dataset: str, layer: str, as_json: bool, **given: Any) -> None:
     """Store a chordal layer's cliques and separators, and the joint entropy of its variables."""
-    import interplex as ip
-
     tables, options, notes = read_study(**given)
     for note in notes:
         click.echo(note, err=True)

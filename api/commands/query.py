@@ -5,6 +5,7 @@ from typing import Any, TextIO
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, json_option, show
 
 
@@ -37,7 +38,6 @@ def query(
     """
     import pandas as pd
 
-    import interplex as ip
     from interplex.cypher import querying
 
     if as_csv and as_json:

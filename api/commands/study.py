@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import interplex as ip
+from interplex.commands.common import (
+    MERGE_RULES,
+    decimal_option,
+    named_path,
+    path_and_words,
+    sheet_option,
+    together,
+)
+
 if TYPE_CHECKING:
     import pandas as pd
 
 _READING = ("orient", "duplicates", "decimal", "encoding", "sheet")
-_OPTIONS = [
+study_options = together(
     click.argument("dataset"),
     click.argument("files", nargs=-1, required=True, metavar="[KIND=]FILE..."),
     click.option("--between", multiple=True, metavar="KIND:KIND", help="Only these layers."),
@@ -29,21 +39,11 @@ _OPTIONS = [
         type=click.Choice(["samples", "variables"]),
         help="What the files' rows are, where they do not show it.",
     ),
-    click.option(
-        "--duplicates",
-        type=click.Choice(["first", "last", "mean", "sum", "min", "max"]),
-        help="How to merge repeated labels.",
-    ),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--duplicates", type=MERGE_RULES, help="How to merge repeated labels."),
+    decimal_option,
     click.option("--encoding", help="[default: utf-8]"),
-    click.option("--sheet", help="The sheet of a workbook."),
-]
-
-
-def study_options(command: Any) -> Any:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    sheet_option,
+)
 
 
 def read_study(
@@ -56,7 +56,7 @@ def read_study(
     **given: Any,
 ) -> tuple[dict[str, "pd.DataFrame"], dict[str, Any], list[str]]:
     """Give the tables, the analysis's other arguments, and notes on what was read."""
-    import interplex as ip
+    from interplex.loaders.edge_lists import read_attributes
 
     options = {name: value for name, value in given.items() if value not in (None, ())}
     reading = {name: options.pop(name) for name in _READING if name in options}
@@ -66,7 +66,7 @@ def read_study(
     if prices and {"orient", "duplicates"} & reading.keys():
         raise click.UsageError("--prices takes neither --orient nor --duplicates.")
     paths: dict[str, list[str]] = {}
-    for kind, path in map(_named, files):
+    for kind, path in map(named_path, files):
         default = "stock" if prices else Path(path).name.partition(".")[0]
         paths.setdefault(kind or default, []).append(path)
     tables, notes = {}, []
@@ -88,23 +88,18 @@ def read_study(
         if name in options:
             options[name] = _labels(options[name], f"--{name}", **text)
     if "nodes" in options:
-        named = dict(map(_named, options["nodes"]))
+        named = dict(map(named_path, options["nodes"]))
         if len(named) < len(options["nodes"]):
             raise click.UsageError("Give --nodes once, or once for each kind as KIND=FILE.")
-        options["nodes"] = {kind or None: _attributes(path, **text) for kind, path in named.items()}
+        options["nodes"] = {
+            kind or None: read_attributes(path, **text) for kind, path in named.items()
+        }
     return tables, options, notes
-
-
-def _named(entry: str) -> tuple[str, str]:
-    kind, equals, path = entry.partition("=")
-    return (kind, path) if equals and not Path(entry).exists() else ("", entry)
 
 
 def _returns(prices: dict[str, Any], notes: list[str], **options: Any) -> dict[str, Any]:
     """All kinds share one calendar and one market."""
     import pandas as pd
-
-    import interplex as ip
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         changes = ip.returns(pd.concat(prices.values(), axis=1, sort=False), **options)
@@ -113,32 +108,12 @@ def _returns(prices: dict[str, Any], notes: list[str], **options: Any) -> dict[s
     return {kind: part for kind, part in parts.items() if part.shape[1]}
 
 
-def _attributes(path: str, encoding: str) -> "pd.DataFrame":
-    """Read a table whose ids are in the column `id`, or else in the first."""
-    import pandas as pd
-
-    from interplex.core.node_tables import build_node_sets
-    from interplex.core.report import Report
-    from interplex.loaders.edge_lists import unnamed_node_rows
-    from interplex.loaders.files import Options
-
-    rows = unnamed_node_rows(path, Options(encoding), Report())
-    if "id" not in rows.frame:
-        rows = rows.holding(rows.frame.rename(columns={rows.frame.columns[0]: "id"}))
-    kinds = build_node_sets([rows], "node", Report()).values()
-    frames = [nodes.frame() if "kind" in rows.frame else nodes.table for nodes in kinds]
-    if not frames:
-        raise click.ClickException(f"{path} has no rows.")
-    return pd.concat(frames, ignore_index=True)
-
-
 def _labels(entry: str, flag: str, encoding: str) -> "pd.Series":
     from interplex.core.errors import InputError, not_found, some
+    from interplex.loaders.edge_lists import read_attributes
 
-    path, column = entry, ""
-    if ":" in entry[2:] and not Path(entry).exists():
-        path, _, column = entry.rpartition(":")
-    table = _attributes(path, encoding).set_index("id")
+    path, column = (*path_and_words(entry, 1), "")[:2]
+    table = read_attributes(path, encoding).set_index("id")
     if column and column not in table:
         raise not_found(f"column of {path}", column, list(table))
     if not column and table.shape[1] != 1:

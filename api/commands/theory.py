@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, json_option, show
 
 _KEYS = ("theta", "degree", "d0", "delta", "cost")
@@ -46,7 +47,6 @@ def theory(
     MODEL is exponential or power. Give theta or degree with d0 or delta, or degree with cost (the
     total cost over the number of nodes).
     """
-    import interplex as ip
     from interplex.analytics.ensembles.theory import layer, predict
 
     solved = [layer(model, **values, **space) for model, values in map(_parse, layers)]

@@ -1,0 +1,126 @@
+"""Every feature as a call without arguments, or as a command, for the sweep."""
+
+from copy import copy
+from dataclasses import replace
+from functools import cache, partial
+from io import BytesIO
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import interplex as ip
+from interplex.analytics.measures.catalogue import MEASURES
+
+SAMPLED = ("closeness", "betweenness", "paths", "interdependence")
+SUFFIXES = ("csv", "parquet", "graphml", "mpx", "net", "edges")
+
+NETWORK_COMMANDS = (
+    "load net net.csv --replace",
+    "list",
+    "show net",
+    "export net out.parquet",
+    "fit net",
+    "sample net --fit binned -n 3 --seed 1",
+    "predict net --layer 0 --fit binned",
+    "overlap net --fit binned",
+    "test net clustering --layer 0 --fit binned --samples 20 --seed 1",
+    "compare net --layer 0 --model degree --model binned",
+    "measure net pagerank",
+    "communities net --seed 1",
+    "sweep net 0",
+    "query hubs net",
+    "report net",
+    "backbone net disparity --layer 0 --replace",
+    "db backup net.zip net --replace",
+    "db restore net.zip --replace",
+    "drop net",
+)
+TABLE_COMMANDS = (
+    "infer study table.csv --replace",
+    "differential study table.csv --by groups.csv --permutations 20 --seed 1 --replace",
+    "partial study table.csv --method ridge --replace",
+)
+
+
+def drawn(figure, *arguments):
+    figure(*arguments)
+    plt.savefig(BytesIO(), format="png")
+    plt.close("all")
+
+
+def unplanned(fit):
+    """A fit that has not kept the sampler's plan from an earlier run."""
+    return replace(fit, distribution=copy(fit.distribution))
+
+
+def network_jobs(net, folder):
+    """Each job is a function, and the functions that make its arguments."""
+    first, pair = net["0"], net.select(["0", "1"])
+    fits = cache(partial(ip.fit, net))
+    fit = cache(partial(ip.fit, first))
+    models = ("degree", "binned", "exponential", "power")
+    jobs = {f"fit {model}": [partial(ip.fit, net, model)] for model in models}
+    jobs |= {
+        "fit blocks": [partial(ip.fit, net, "blocks", blocks="team")],
+        "fit directed": [partial(ip.fit, replace(first, directed=True))],
+        "fit weighted": [partial(ip.fit, first, weighted=True)],
+        "fit weighted, no space": [partial(ip.fit, first, "degree", weighted=True)],
+        "fit correlated, no space": [partial(ip.fit, pair, "degree", correlated=pair.layers)],
+        "generate": [partial(ip.generate, first.sources, "power", degrees=4, delta=3)],
+        "sample": [lambda each: [unplanned(one).sample(10, 1) for one in each.values()], fits],
+        "predict": [lambda one: one.predict(100), fit],
+        "overlap": [partial(ip.overlap, net), fits],
+        "null_test": [partial(ip.null_test, statistic="clustering", samples=100, seed=1), fit],
+        "communities against fits": [lambda each: ip.communities(net, null=each, seed=1), fits],
+    }
+    for name in MEASURES:
+        options = {"samples": 100, "seed": 1} if name in SAMPLED else {}
+        jobs[f"measure {name}"] = [partial(ip.measure, net, name, **options)]
+    for method in ("disparity", "strength", "tree", "dpi", "resistance", "tmfg", "pmfg"):
+        jobs[f"backbone {method}"] = [partial(ip.backbone, first, method)]
+    kinds = {"source_kind": "a", "target_kind": "b"}
+    two_kinds = cache(partial(ip.Network.from_frames, first.links.assign(**kinds)))
+    jobs |= {
+        "aggregate": [partial(ip.aggregate, net)],
+        "project": [partial(ip.project, onto="a"), two_kinds],
+        "threshold_sweep": [partial(ip.threshold_sweep, net)],
+        "link_nearby": [partial(ip.link_nearby, net, "node", "node", nearest=3, name="near")],
+        "to_networkx": [partial(ip.to_networkx, first)],
+    }
+    for suffix in SUFFIXES:
+        write = partial(ip.export, net, folder / f"net.{suffix}")
+        jobs[f"export {suffix}"] = [write]
+        jobs[f"read {suffix}"] = [lambda paths: ip.read_network(paths[0]), cache(write)]
+    for name in ("layer_map", "layer_maps", "degree_distribution", "knn", "stack"):
+        jobs[f"plot {name}"] = [partial(drawn, getattr(ip.plots, name), net)]
+    for name in ("decay", "calibration"):
+        jobs[f"plot {name}"] = [partial(drawn, getattr(ip.plots, name)), fit]
+    return jobs
+
+
+def table_jobs(data, folder):
+    groups, some = np.arange(len(data)) % 2, data.iloc[:5000, : data.shape[1] // 4]
+    infer, matrix = partial(ip.infer, data), partial(ip.mutual_information, data)
+    estimators = ("plugin", "miller_madow", "shrinkage", "gaussian")
+    jobs = {f"infer {name}": [partial(infer, estimator=name)] for name in estimators}
+    tree = cache(lambda: infer(tree=True)["node_node"])
+    return jobs | {
+        "infer ksg": [partial(ip.infer, some, estimator="ksg")],
+        "infer dpi": [partial(infer, dpi=0.1)],
+        "infer tree": [partial(infer, tree=True)],
+        "infer clr": [partial(infer, clr=True)],
+        "infer by": [partial(infer, by=groups)],
+        "infer serial": [partial(infer, serial=True)],
+        "infer bootstrap": [partial(infer, bootstrap=10, seed=1)],
+        "mutual_information": [matrix],
+        "differential": [partial(ip.differential, data, groups, permutations=20, seed=1)],
+        "partial_correlation": [partial(ip.partial_correlation, data, "ridge")],
+        "factorise": [lambda layer: ip.factorise(layer, data), tree],
+        "returns": [partial(ip.returns, np.exp(data / 100), remove_market=True)],
+        "read_table": [
+            lambda paths: ip.read_table(paths[0]),
+            cache(partial(ip.export, data, folder / "table.csv")),
+        ],
+        "plot heatmap": [partial(drawn, ip.plots.heatmap), cache(matrix)],
+        "plot circles": [partial(drawn, ip.plots.circles), cache(matrix)],
+    }

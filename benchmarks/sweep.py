@@ -75,9 +75,7 @@ def shape_times(shape):
             _, seconds, _ = measured(*small[name])
             _, longer, added = measured(*large[name])
             rows.append((name, shape, first, seconds, longer, added))
-            print(
-                f"{name}, {shape}: {seconds:.3g} s, {longer:.3g} s, {added:.0f} MB", file=sys.stderr
-            )
+            print(name, shape, *(f"{x:.3g}" for x in rows[-1][3:]), sep=", ", file=sys.stderr)
     return rows
 
 

@@ -215,7 +215,7 @@ def _layer(
         if not skip:
             raise _unknown_nodes(links, layer, rows, dropped)
         report.add("unknown_nodes", dropped.sum())
-    if not layer.bipartite and not layer.couples_layers:
+    if not layer.two_sided:
         loops = (layer.source == layer.target) & ~dropped
         report.add("self_loops", np.count_nonzero(loops))
         dropped |= loops

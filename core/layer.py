@@ -69,9 +69,14 @@ class Layer:
         return self.source_layer != self.target_layer
 
     @property
+    def two_sided(self) -> bool:
+        """Whether it joins two kinds of node, or the copies of nodes in two other layers."""
+        return self.bipartite or self.couples_layers
+
+    @property
     def ordered(self) -> bool:
         """Whether (a, b) and (b, a) are different pairs."""
-        return self.directed or self.bipartite or self.couples_layers
+        return self.directed or self.two_sided
 
     @property
     def pair_shape(self) -> tuple[Any, ...]:

@@ -218,7 +218,7 @@ def _fault(layer: Layer) -> str | None:
         "more than once": np.isin(layer.keys, keys[1:][keys[1:] == keys[:-1]]),
         "with a weight that is not finite": ~np.isfinite(layer.weight),
     }
-    if not (layer.bipartite or layer.couples_layers):
+    if not layer.two_sided:
         wrong["which is a self-loop"] = layer.source == layer.target
     for how, links in wrong.items():
         if links.any():

@@ -14,8 +14,8 @@ from interplex.core.nodes import NodeSet
 from interplex.core.results import Result
 from interplex.loaders.files import Pathlike, compressed, split_name
 from interplex.loaders.formats import graphml, mpx, muxviz, pajek
-from interplex.loaders.formats.flat import FORMULA, Flat, column_type, delimited, with_text
 from interplex.loaders.formats.manifest import SUFFIX, guard, write_manifest
+from interplex.loaders.formats.plain import FORMULA, PlainNetwork, column_type, delimited, with_text
 
 SUFFIXES = {"csv": ".csv", "tsv": ".tsv", "parquet": ".parquet", "graphml": ".graphml"}
 SUFFIXES |= {"muxviz": ".edges", "mpx": ".mpx", "infomap": ".net"}
@@ -85,11 +85,11 @@ def _network_files(network: Network, format: str, name: str) -> tuple[dict[str, 
         tables = {"": _described_links(network), "nodes": network.nodes}
         contents = {part: _table_bytes(table, format) for part, table in tables.items()}
     else:
-        flat = Flat(network, _UNSAFE[format])
-        numbering = flat.layers
+        plain = PlainNetwork(network, _UNSAFE[format])
+        numbering = plain.layers
         writers = {"graphml": graphml.write_graphml, "mpx": mpx.write_mpx}
         writers["infomap"] = pajek.write_infomap
-        contents = writers[format](flat) if format in writers else muxviz.write_muxviz(flat, name)
+        contents = writers[format](plain) if format in writers else muxviz.write_muxviz(plain, name)
     return contents, write_manifest(network, format, contents[""], numbering)
 
 

@@ -8,12 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from interplex.core.errors import InputError, check_choice
+from interplex.core.merging import RULES
 from interplex.core.numbers import MISSING, parse_numbers
 from interplex.core.report import Report
 from interplex.core.rows import TEXT, Rows, as_text, text_series, tidy
 from interplex.loaders.grid import Grid, looks_numeric
-
-RULES = ("first", "last", "mean", "sum", "min", "max")
 
 
 @dataclass
@@ -37,7 +36,6 @@ class Columns:
             if at not in text and at < len(names) and all(map(_number_or_gap, cells))
         ]
         cells, lines = grid.body(first, len(names), numeric=numeric)
-
         return cls(names, cells, grid.placed(pd.DataFrame(index=lines)))
 
     @classmethod

@@ -6,7 +6,7 @@ from interplex.core.errors import InputError, check_count, not_found, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network
 from interplex.core.nodes import GEOGRAPHIC_AXES, NodeSet
-from interplex.core.spaces import EARTH_RADIUS_KM, on_sphere
+from interplex.core.spaces import chord_of_arc, on_sphere
 
 MAX_LINKS = 50_000_000
 
@@ -41,8 +41,7 @@ def link_nearby(
     reach = np.inf if radius is None else float(radius)
     if sources.axes == GEOGRAPHIC_AXES:
         start, end = on_sphere(start), on_sphere(end)
-        angle = reach / EARTH_RADIUS_KM
-        reach = 2 * EARTH_RADIUS_KM * np.sin(angle / 2) if angle < np.pi else np.inf
+        reach = float(chord_of_arc(np.array(reach)))
     tree, same = KDTree(end), sources is targets
     if nearest is None and radius is not None:
         origins = KDTree(start)

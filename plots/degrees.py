@@ -88,7 +88,7 @@ def intra_inter(
     check_count("most_links", most_links, 0)
     network = as_network(data)
     layers, _ = style.chosen_layers(network, network.layers)
-    between = [layer for layer in layers if layer.bipartite or layer.couples_layers]
+    between = [layer for layer in layers if layer.two_sided]
     intra = total_degrees([layer for layer in layers if layer not in between])
     inter = total_degrees(between)
     places = {

@@ -77,9 +77,12 @@ def _mixing(contents: Contents) -> Iterator[str]:
 def _decay(contents: Contents) -> Iterator[str]:
     for fit in contents.featured_fits:
         values, unit = fit.summary, f" {distance_unit(fit)}".rstrip()
-        key = next((key for key in ("tail_delta", "delta", "d0") if key in values), None)
-        if key is None or not np.isfinite([values[key], values[f"{key}_se"]]).all():
+        # The likelihood's own decay is too steep in sparse layers.
+        keys = "tail_delta", "delta_corrected", "d0_corrected", "delta", "d0"
+        known = [k for k in keys if k in values and np.isfinite(values[k] + values[f"{k}_se"])]
+        if not known:
             continue
+        key = known[0]
         value, error = values[key], values[f"{key}_se"]
         where = ""
         if key == "tail_delta":
@@ -88,7 +91,7 @@ def _decay(contents: Contents) -> Iterator[str]:
         if abs(value) < 2 * error:
             trend = "shows no clear trend with"
         law = f"a power law with exponent δ = {value:.2f} ± {error:.2f}"
-        if key == "d0":
+        if key.startswith("d0"):
             law = f"an exponential with scale d0 = {_number(value)} ± {_number(error)}{unit}"
         yield f"In {fit.layer}, a link's chance {trend} distance{where}, given the degrees: {law}."
 

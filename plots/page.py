@@ -85,7 +85,7 @@ def _drawings(contents: Contents) -> Iterator[Drawing]:
         "The mean degree of a node's neighbours. It falls where hubs link to small nodes.",
         partial(plots.knn, network),
     )
-    if len({layer.bipartite or layer.couples_layers for layer in layers}) > 1:
+    if len({layer.two_sided for layer in layers}) > 1:
         yield "Each node's links within and between layers.", partial(plots.intra_inter, network)
     if contents.binned_fits:
         yield (

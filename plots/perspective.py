@@ -30,7 +30,7 @@ def stack(
     """
     chosen, note = style.chosen_layers(data, layers, 5)
     layout = lay_out(chosen)
-    between = [layer for layer in chosen if layer.bipartite or layer.couples_layers]
+    between = [layer for layer in chosen if layer.two_sided]
     within = {layer.name: layer for layer in chosen if layer not in between}
     planes: list[tuple[str, str | None]] = [(one.source_kind, one.name) for one in within.values()]
 

@@ -93,7 +93,7 @@ def circles(
     ring = _ring(data)
     weight = ring[3]
     if not isinstance(thresholds, Iterable):
-        check_count("thresholds", thresholds)
+        check_count("thresholds", thresholds, most=_MOST_PANELS)
         most = min(most_links, len(weight))
         shares = np.geomspace(min(100, most / 10), most, thresholds)[:-1] / len(weight)
         rounded = (float(f"{value:.3g}") for value in np.quantile(weight, 1 - shares))

@@ -55,7 +55,7 @@ class Ends:
         if not layer.ordered:
             return Design(self.sources)
         nodes = np.r_[self.sources, self.targets + target_offset(layer)]
-        return Design(nodes, len(self.sources), not (layer.bipartite or layer.couples_layers))
+        return Design(nodes, len(self.sources), not layer.two_sided)
 
     @property
     def first_target(self) -> int:

@@ -129,7 +129,8 @@ def grow_forests(
 ) -> list[Forest]:
     """Forests with the same slots, cells and pairs of cells, for designs on the same ends."""
     sides, nothing = designs[0].sides, np.zeros(len(z), np.int64)
-    parts = [one.space.parts if one.space and one.has_parts else nothing for one in designs]
+    given = [None if one.space is None else one.space.parts for one in designs]
+    parts = [nothing if one is None else one for one in given]
     labels = [nothing if one.labels is None else one.labels for one in designs]
     within = nothing if within is None else within
 

@@ -69,10 +69,9 @@ def backbone(
 
 def _check_layer(layer: Layer, method: str) -> None:
     about = f"Method {method!r} cannot filter layer {layer.name!r}"
-    two_sided = layer.bipartite or layer.couples_layers
-    if layer.directed and not two_sided and method not in ("disparity", "strength"):
+    if layer.directed and not layer.two_sided and method not in ("disparity", "strength"):
         raise InputError(f"{about}, which is directed. 'disparity' and 'strength' can.")
-    if two_sided and method in ("dpi", "tmfg"):
+    if layer.two_sided and method in ("dpi", "tmfg"):
         raise InputError(f"{about}, which joins two sets of nodes and so has no triangles.")
     if not np.isfinite(layer.weight).all():
         raise InputError(f"{about}, which has missing or infinite weights.")

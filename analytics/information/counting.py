@@ -22,6 +22,7 @@ _WORDS = 32
 #: So many flags can be added before four bits overflow.
 _GROUP = 15
 _PANEL_SAMPLES = 2**15
+_CACHED_SAMPLES = 2**13
 _PANEL_BINS = 48
 
 
@@ -44,7 +45,9 @@ def count_tile(
     cells = np.zeros((len(rows), len(columns)), np.int64)
     first = np.zeros((len(rows) * gaps, height, len(columns)), np.int32)
     second = np.zeros((len(rows) * gaps, width, len(columns)), np.int32)
-    if rows.shape[1] <= _PANEL_SAMPLES and max(height, width) <= min(_PANEL_BINS, len(columns)):
+    # A panel costs as much with few columns as with 128, and more once a plane outgrows the cache.
+    most_bins = min(_PANEL_BINS, len(columns) // (1 if rows.shape[1] <= _CACHED_SAMPLES else 3))
+    if rows.shape[1] <= _PANEL_SAMPLES and max(height, width) <= most_bins:
         _count_by_panels(rows, columns, row_totals, terms, triangle, cells, first, second)
     else:
         _count_by_pairs(rows, columns, terms, triangle, cells, first, second)

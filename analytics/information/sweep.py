@@ -8,14 +8,12 @@ import pandas as pd
 from interplex.core.errors import InputError, check_count
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
+from interplex.core.nodes import NodeSet
 from interplex.core.results import Record, Result
 
 MOST_THRESHOLDS = 1000
 _COLUMNS = ["layer", "threshold", "links", "density", "nodes", "mean_degree"]
-_MEASURED = {
-    "components": ["component_count", "largest_component"],
-    "clustering": ["transitivity"],
-}
+_COLUMNS += ["component_count", "largest_component", "transitivity"]
 
 
 def threshold_sweep(data: Network | Layer, thresholds: Any = 10, *, name: str = "sweep") -> Result:
@@ -35,13 +33,11 @@ def threshold_sweep(data: Network | Layer, thresholds: Any = 10, *, name: str = 
     if (count := len(thresholds) if listed else thresholds) > MOST_THRESHOLDS:
         raise InputError(f"At most {MOST_THRESHOLDS:,} thresholds are allowed, not {count:,}.")
     rows = [
-        _describe(layer, float(threshold))
-        for layer in network
+        _describe(layer, linked, float(threshold))
+        for layer, linked in zip(network, map(_on_linked_nodes, network), strict=True)
         for threshold in (thresholds if listed else _spread(layer.weight, count))
     ]
-    table = pd.DataFrame(
-        rows, columns=_COLUMNS + [key for keys in _MEASURED.values() for key in keys]
-    )
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     options = {"thresholds": np.asarray(thresholds).tolist()}
     return Result(Record("sweep", name, tuple(network), options=options, tables={"sweep": table}))
 
@@ -53,15 +49,35 @@ def _spread(weights: np.ndarray, count: int) -> np.ndarray:
     return np.unique(below[np.rint(np.geomspace(len(weights), 1, count + 1)[:-1]).astype(int)])
 
 
-def _describe(layer: Layer, threshold: float) -> list[Any]:
-    from interplex.analytics.measures import measure
+def _on_linked_nodes(layer: Layer) -> Layer:
+    """Among hundreds of layers, the nodes of the others would take most of the time."""
+    kinds, numbers = {}, {}
+    for nodes in layer.node_sets:
+        linked = layer.degrees[nodes.kind] > 0
+        kinds[nodes.kind] = NodeSet(nodes.kind, pd.DataFrame({"id": nodes.ids[linked]}))
+        numbers[nodes.kind] = np.cumsum(linked) - 1
+    return layer.with_links(
+        numbers[layer.source_kind][layer.source],
+        numbers[layer.target_kind][layer.target],
+        sources=kinds[layer.source_kind],
+        targets=kinds[layer.target_kind],
+        weight=layer.weight,
+        listed=layer.listed[:0],
+    )
 
-    kept = layer.keep(layer.weight > threshold, listed=np.empty(0, np.int64))
+
+def _describe(layer: Layer, linked: Layer, threshold: float) -> list[Any]:
+    from interplex.analytics.measures.clustering import clustering
+    from interplex.analytics.measures.components import components
+    from interplex.analytics.measures.flat import Flat
+
+    kept = linked.keep(linked.weight > threshold)
     nodes = sum(np.count_nonzero(degrees) for degrees in kept.degrees.values())
     pairs = len(layer.sources) * (len(layer.targets) - (not layer.bipartite))
     density = len(kept) * (1 if layer.ordered else 2) / max(pairs, 1)
     row = [layer.name, threshold, len(kept), density, nodes, 2 * len(kept) / max(nodes, 1)]
-    for which, keys in _MEASURED.items():
-        summary = measure(kept, which).summary if len(kept) else dict.fromkeys(keys, 0)
-        row += [summary[key] for key in keys]
-    return row
+    if not len(kept):
+        return [*row, 0, 0, 0]
+    flat = Flat(as_network(kept))
+    summary = components(flat).summary | clustering(flat).summary
+    return row + [summary[key] for key in _COLUMNS[len(row) :]]

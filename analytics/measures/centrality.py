@@ -39,9 +39,8 @@ class _Supra:
             for a, b in spans(len(tail), max(_ARCS_PER_TASK, 8 * self.size))
         ]
         self.coupling = 0 if ordinal or self.copies.per_node.max(initial=0) < 2 else coupling
-        self.strength = self._from_copies(np.ones(self.size)) + sum(
-            np.bincount(tail, weight, self.size) for tail, _, weight in self._arcs
-        )
+        leaving = [np.bincount(tail, weight, self.size) for tail, _, weight in self._arcs]
+        self.strength = np.sum(leaving, axis=0) + self._from_copies(np.ones(self.size))
 
     def _from_copies(self, x: np.ndarray) -> np.ndarray | float:
         if not self.coupling:

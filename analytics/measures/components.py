@@ -5,7 +5,7 @@ from scipy import sparse
 
 from interplex.analytics.jit import inlined, kernel
 from interplex.analytics.measures.findings import Findings, by_size, ratio
-from interplex.analytics.measures.flat import Flat, distinct, is_between
+from interplex.analytics.measures.flat import Flat, distinct
 
 
 def components(flat: Flat, *, strong: bool = False) -> Findings:
@@ -27,7 +27,7 @@ def components(flat: Flat, *, strong: bool = False) -> Findings:
         inside = inside[inside == labels[flat.target]]
     component, layer = np.divmod(distinct(touched)[0], width)
     layers = np.bincount(component, minlength=count)
-    own = np.array([None if is_between(each) else each.name for each in flat.layers])
+    own = np.array([None if each.two_sided else each.name for each in flat.layers])
     confined_to = np.full(count, None)
     confined_to[component] = own[layer]
     confined_to[layers != 1] = None
@@ -97,7 +97,7 @@ def _mutual_clusters(flat: Flat, alive: np.ndarray) -> np.ndarray:
         links = [
             (layer.source.astype(np.int64), layer.target.astype(np.int64))
             for layer in flat.layers
-            if layer.source_kind == kind and not is_between(layer)
+            if layer.source_kind == kind and not layer.two_sided
         ]
         parts = np.where(living, -1, np.arange(len(living)))
         settled, turn, count = 0, 0, -1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from interplex.analytics.measures.findings import Findings, defined_mean, ratio, stack
-from interplex.analytics.measures.flat import Flat, Pairs, is_between
+from interplex.analytics.measures.flat import Flat, Pairs
 from interplex.analytics.measures.supra import Copies
 from interplex.core.errors import check_choice
 from interplex.core.layer import Layer
@@ -186,7 +186,7 @@ def summary(flat: Flat) -> Findings:
 def _layer_row(layer: Layer) -> dict:
     members = [len(layer.members(nodes.kind)) for nodes in layer.node_sets]
     pairs = members[0] * members[-1]
-    if not is_between(layer):
+    if not layer.two_sided:
         pairs = (pairs - members[0]) // (1 if layer.directed else 2)
     return {
         "layer": layer.name,

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from interplex.analytics.jit import kernel
 from interplex.core.errors import InputError
-from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 from interplex.core.network import Network
 from interplex.core.results import Columns
@@ -53,7 +52,7 @@ class Flat:
     @cached_property
     def between(self) -> np.ndarray:
         """Whether each link is an inter-layer link."""
-        return self.per_link([is_between(layer) for layer in self.layers])
+        return self.per_link([layer.two_sided for layer in self.layers])
 
     @cached_property
     def weight(self) -> np.ndarray:
@@ -168,11 +167,6 @@ class Pairs:
         """Sum a value over the pairs that join each node to another."""
         values, size = values * (self.low != self.high) * 1.0, self._flat.size
         return np.bincount(self.low, values, size) + np.bincount(self.high, values, size)
-
-
-def is_between(layer: Layer) -> bool:
-    """Whether the layer joins two kinds of node, or the copies of nodes in two other layers."""
-    return layer.bipartite or layer.couples_layers
 
 
 def names_at(names: list[str], positions: np.ndarray) -> np.ndarray:

@@ -32,7 +32,10 @@ def fits_by_layer(null: Any, layers: list[Layer]) -> dict[int, Any]:
 def numbers_in_fit(fit: Any, layer: Layer) -> list[np.ndarray]:
     """The fit's number for each possible source of the layer, and for each possible target."""
     sides = (fit.layer.sources, layer.sources), (fit.layer.targets, layer.targets)
-    numbers = [fitted.ids.get_indexer(nodes.ids) for fitted, nodes in sides]
+    numbers = [
+        np.arange(len(nodes)) if fitted is nodes else fitted.ids.get_indexer(nodes.ids)
+        for fitted, nodes in sides
+    ]
     same_nodes = all(
         fitted.kind == nodes.kind and len(fitted) == len(nodes) and (found >= 0).all()
         for (fitted, nodes), found in zip(sides, numbers, strict=True)

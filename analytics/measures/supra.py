@@ -13,7 +13,6 @@ from interplex.analytics.measures.flat import (
     Arcs,
     Flat,
     distinct,
-    is_between,
     names_at,
     unsorted_matrix,
 )
@@ -36,7 +35,7 @@ class Copies:
     def __init__(self, flat: Flat, all_nodes: bool = False) -> None:
         self.flat = flat
         homes = _homes(flat.layers)
-        own = [layer.name for layer in flat.layers if not is_between(layer)]
+        own = [layer.name for layer in flat.layers if not layer.two_sided]
         self.names = list(dict.fromkeys([*own, *(name for pair in homes for name in pair)]))
         first = {name: number * flat.size for number, name in enumerate(self.names)}
         #: For each layer, what its two ends add to a node's number to make the key of its copy.
@@ -115,7 +114,7 @@ def _homes(layers: list[Layer]) -> list[tuple[str, str]]:
     """The layers in which each layer's sources and targets have their copies."""
     within = defaultdict(list)
     for layer in layers:
-        if not is_between(layer):
+        if not layer.two_sided:
             within[layer.source_kind, layer.context].append(layer.name)
 
     def home(layer: Layer, kind: str, named: str | None) -> str:

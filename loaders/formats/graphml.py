@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from xml.sax import ContentHandler, SAXParseException
+from xml.parsers import expat
 
 import numpy as np
 import pandas as pd
-from defusedxml import DefusedXmlException, sax
 
 from interplex.core.building import some_ends
 from interplex.core.columns import name_links, name_nodes, spare_name
@@ -16,7 +15,7 @@ from interplex.core.draft import Draft
 from interplex.core.errors import InputError
 from interplex.core.rows import Rows
 from interplex.loaders.files import File, check_cells
-from interplex.loaders.formats.flat import Flat, column_type
+from interplex.loaders.formats.plain import PlainNetwork, column_type
 from interplex.loaders.formats.sections import typed
 
 _TYPES = dict.fromkeys(("int", "long", "float", "double"), "number") | {"boolean": "boolean"}
@@ -34,36 +33,46 @@ class _Key:
 @dataclass
 class _Elements:
     lines: list[int] = field(default_factory=list)
-    #: For each element, its roles by name, and its data by `(key id,)`.
-    values: list[dict[Any, str]] = field(default_factory=list)
+    #: For each element, its XML attributes, and its data by a space and the key's id.
+    values: list[dict[str, str]] = field(default_factory=list)
 
 
-class _Handler(ContentHandler):
+class _Handler:
     def __init__(self, file: File) -> None:
-        super().__init__()
-        self.file = file
+        self.file, self._parser = file, expat.ParserCreate()
         self.keys: dict[str, _Key] = {}
         self.elements = {"node": _Elements(), "edge": _Elements()}
         self.graphs = 0
-        self._open: list[dict[Any, str]] = []
+        self._open: list[dict[str, str]] = []
         self._directions: list[str] = []
         self._key = ""
         self._text: list[str] | None = None
 
-    def setDocumentLocator(self, locator: Any) -> None:
-        self._line = locator.getLineNumber
+    def parse(self) -> None:
+        parser = self._parser
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._characters
+        # Expat reads nothing from outside by itself, and without entities nothing can blow up.
+        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._refuse_entity
+        parser.Parse(self.file.data, True)
 
-    def startElement(self, name: str, attrs: Any) -> None:
+    def _error(self, cause: str) -> InputError:
+        return self.file.error(self._parser.CurrentLineNumber, cause)
+
+    def _refuse_entity(self, *_: Any) -> None:
+        raise self._error("XML entities are refused.")
+
+    def _start(self, name: str, attrs: dict[str, str]) -> None:
         tag = name.rpartition(":")[2]
         if self._text is not None:
             return
         if tag in self.elements:
-            values = {role: attrs.get(role, "") for role in _ROLES[tag]}
-            if tag == "edge" and not values["directed"] and self._directions:
-                values["directed"] = self._directions[-1]
-            self.elements[tag].lines.append(self._line())
-            self.elements[tag].values.append(values)
-            self._open.append(values)
+            if self._directions and not attrs.get("directed"):
+                attrs["directed"] = self._directions[-1]
+            self.elements[tag].lines.append(self._parser.CurrentLineNumber)
+            self.elements[tag].values.append(attrs)
+            self._open.append(attrs)
         elif tag in ("data", "default"):
             self._key, self._text = attrs.get("key", self._key), []
         elif tag == "key":
@@ -73,7 +82,9 @@ class _Handler(ContentHandler):
             self._directions.append(attrs.get("edgedefault", ""))
             self._open.append({})
         elif tag == "hyperedge":
-            raise self.file.error(self._line(), "a hyperedge cannot be read as a link.")
+            raise self.file.error(
+                self._parser.CurrentLineNumber, "a hyperedge cannot be read as a link."
+            )
 
     def _declare(self, attrs: Mapping[str, str]) -> None:
         self._key = attrs.get("id", "")
@@ -84,21 +95,23 @@ class _Handler(ContentHandler):
         type = _TYPES.get(attrs.get("attr.type", "").lower(), "text")
         self.keys[self._key] = _Key(attrs.get("for", "all"), name, type)
 
-    def characters(self, content: str) -> None:
+    def _characters(self, content: str) -> None:
         if self._text is not None:
             self._text.append(content)
 
-    def endElement(self, name: str) -> None:
+    def _end(self, name: str) -> None:
         tag = name.rpartition(":")[2]
         if self._text is not None:
             if tag not in ("data", "default"):
                 return
             if self._key not in self.keys:
-                raise self.file.error(self._line(), f"no <key> has the id {self._key!r}.")
+                raise self.file.error(
+                    self._parser.CurrentLineNumber, f"no <key> has the id {self._key!r}."
+                )
             if tag == "default":
                 self.keys[self._key].default = "".join(self._text)
             elif self._open:
-                self._open[-1][self._key,] = "".join(self._text)
+                self._open[-1][" " + self._key] = "".join(self._text)
             self._text = None
         elif tag in ("node", "edge", "graph") and self._open:
             self._open.pop()
@@ -106,13 +119,14 @@ class _Handler(ContentHandler):
 
     def rows(self, domain: str) -> Rows:
         elements = self.elements[domain]
-        columns = {role: [each[role] for each in elements.values] for role in _ROLES[domain]}
-        used = {key for each in elements.values for key in each}
+        columns = {role: [one.get(role, "") for one in elements.values] for role in _ROLES[domain]}
+        used = set().union(*elements.values)
         check_cells(self.file.name, len(used) * len(elements.values), len(self.file.data))
         types: dict[str, str] = {}
         for id, key in self.keys.items():
-            if key.name and key.domain in (domain, "all") and ((id,) in used or key.default):
-                cells = [each.get((id,), key.default or "") for each in elements.values]
+            if key.name and key.domain in (domain, "all") and (f" {id}" in used or key.default):
+                name, default = f" {id}", key.default or ""
+                cells = [each.get(name, default) for each in elements.values]
                 if key.name in types:
                     # NetworkX declares one key for each type that an attribute has.
                     cells = [old or new for old, new in zip(columns[key.name], cells, strict=True)]
@@ -134,13 +148,9 @@ def is_graphml(file: File) -> bool:
 def read_graphml(file: File, by_usual_names: bool = True) -> Draft:
     handler = _Handler(file)
     try:
-        sax.parseString(file.data, handler)
-    except SAXParseException as error:
-        raise file.error(error.getLineNumber() or 1, f"bad XML: {error.getMessage()}.") from None
-    except DefusedXmlException:
-        raise InputError(
-            f"{file.name} uses XML entities or an outside DTD, which are refused."
-        ) from None
+        handler.parse()
+    except expat.ExpatError as error:
+        raise file.error(error.lineno, f"bad XML: {expat.ErrorString(error.code)}.") from None
     except InputError:
         raise
     except (LookupError, ValueError) as error:
@@ -158,18 +168,18 @@ def read_graphml(file: File, by_usual_names: bool = True) -> Draft:
     return draft
 
 
-def write_graphml(flat: Flat) -> dict[str, bytes]:
-    network, links = flat.network, flat.links()
+def write_graphml(plain: PlainNetwork) -> dict[str, bytes]:
+    network, links = plain.network, plain.links()
     directed = any(layer.directed for layer in network)
     if directed and not all(layer.directed for layer in network):
         # Few tools read a graph of mixed direction, so an undirected link stands both ways.
-        plain = np.repeat([not layer.directed for layer in network], list(map(len, network)))
-        back = links[plain].rename(columns={"source": "target", "target": "source"})
-        coupling = [flat.word(layer.name) for layer in network if layer.couples_layers]
+        undirected = np.repeat([not layer.directed for layer in network], list(map(len, network)))
+        back = links[undirected].rename(columns={"source": "target", "target": "source"})
+        coupling = [plain.word(layer.name) for layer in network if layer.couples_layers]
         links = pd.concat([links, back[~back["layer"].isin(coupling)]], ignore_index=True)
     keys: list[str] = []
     elements = []
-    for tag, frame in (("node", flat.nodes), ("edge", links)):
+    for tag, frame in (("node", plain.nodes), ("edge", links)):
         text = pd.Series(f"<{tag}", frame.index, dtype="str")
         for role in _ROLES[tag][:2]:
             text += f' {role}="' + _escaped(frame[role]) + '"'

@@ -16,7 +16,7 @@ from interplex.core.network import Network
 from interplex.core.report import Report
 from interplex.core.rows import Rows
 from interplex.loaders.files import File
-from interplex.loaders.formats.flat import FORMULA, column_type, each_distinct, with_text
+from interplex.loaders.formats.plain import FORMULA, column_type, each_distinct, with_text
 from interplex.loaders.formats.sections import typed
 
 SUFFIX = ".interplex.json"
@@ -90,7 +90,7 @@ class Manifest:
         return Draft([links], nodes, self.outlines)
 
     def restore(self, draft: Draft) -> Draft:
-        """Undo `Flat`."""
+        """Undo `PlainNetwork`."""
         words = None
         if self.format in ("infomap", "muxviz") and draft.nodes:
             frame = draft.nodes[0].frame.rename(columns={"nodeLabel": "label"})

@@ -13,7 +13,7 @@ from interplex.core.draft import Draft, Outline
 from interplex.core.report import Report
 from interplex.core.rows import Rows
 from interplex.loaders.files import File
-from interplex.loaders.formats.flat import Flat, column_type, delimited, filled
+from interplex.loaders.formats.plain import PlainNetwork, column_type, delimited, filled
 from interplex.loaders.formats.sections import Section, sections, typed
 
 _SAME = {"NODE ATTRIBUTES": "VERTEX ATTRIBUTES", "NODES": "VERTICES", "": "EDGES"}
@@ -130,25 +130,25 @@ def _with_couplings(rows: Rows, outlines: dict[str, Outline]) -> Rows:
     return rows.assign(directed=np.where(pairs.isin(ends), "true", ""))
 
 
-def write_mpx(flat: Flat) -> dict[str, bytes]:
-    network, ids = flat.network, flat.nodes["id"]
+def write_mpx(plain: PlainNetwork) -> dict[str, bytes]:
+    network, ids = plain.network, plain.nodes["id"]
     multilayer = any(layer.couples_layers for layer in network)
-    links, numbered = flat.links(), flat.numbered_links(both_ways=False)
-    words = pd.array(flat.layers or ["links"], dtype="str")
+    links, numbered = plain.links(), plain.numbered_links(both_ways=False)
+    words = pd.array(plain.layers or ["links"], dtype="str")
     ends = {end: words.take(numbered[end].to_numpy() - 1) for end in _MULTILAYER[1::2]}
     roles = _MULTILAYER if multilayer else _MULTIPLEX
     others = [name for name in links if name not in _MULTIPLEX]
     links = links.assign(**ends, layer=ends["source_layer"])[roles + others]
 
     directed = {(word, word): False for word in words}
-    directed |= {flat.ends(layer): layer.directed for layer in network}
+    directed |= {plain.ends(layer): layer.directed for layer in network}
     layers = [
         [*pair[: 1 + multilayer], "DIRECTED" if arrows else "UNDIRECTED"]
         for pair, arrows in directed.items()
     ]
     linked = np.concatenate([numbered["source"], numbered["target"]]) - 1
     listed = [
-        (flat.starts[layer.source_kind] + layer.listed, flat.ends(layer)[0]) for layer in network
+        (plain.starts[layer.source_kind] + layer.listed, plain.ends(layer)[0]) for layer in network
     ]
     # multinet refuses an actor that is in no layer.
     placed = np.concatenate([linked, *(numbers for numbers, _ in listed)])
@@ -158,9 +158,9 @@ def write_mpx(flat: Flat) -> dict[str, bytes]:
     tables: dict[str, Any] = {
         "TYPE": [["multilayer" if multilayer else "multiplex"]],
         "LAYERS": layers,
-        "ACTOR ATTRIBUTES": _declared(flat.nodes.drop(columns="id")),
+        "ACTOR ATTRIBUTES": _declared(plain.nodes.drop(columns="id")),
         "EDGE ATTRIBUTES": _declared(links[others]),
-        "ACTORS": flat.nodes,
+        "ACTORS": plain.nodes,
         "VERTICES": vertices,
         "EDGES": links,
     }

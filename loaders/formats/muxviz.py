@@ -12,8 +12,8 @@ from interplex.core.errors import InputError
 from interplex.core.rows import Rows
 from interplex.loaders.edge_lists import unnamed_node_rows
 from interplex.loaders.files import File
-from interplex.loaders.formats.flat import Flat, delimited, filled
 from interplex.loaders.formats.pajek import MULTILAYER
+from interplex.loaders.formats.plain import PlainNetwork, delimited, filled
 from interplex.loaders.formats.sections import with_weights
 from interplex.loaders.grid import Grid, looks_numeric
 
@@ -160,13 +160,13 @@ def _find(config: File, name: str) -> File | None:
     return None
 
 
-def write_muxviz(flat: Flat, name: str) -> dict[str, bytes]:
-    layout = flat.nodes[[role for role in _LAYOUT if role in flat.nodes]].rename(columns=_LAYOUT)
+def write_muxviz(plain: PlainNetwork, name: str) -> dict[str, bytes]:
+    layout = plain.nodes[[role for role in _LAYOUT if role in plain.nodes]].rename(columns=_LAYOUT)
     layout.insert(0, "nodeID", range(1, len(layout) + 1))
-    layers = pd.DataFrame({"layerID": range(1, len(flat.layers) + 1), "layerLabel": flat.layers})
+    layers = pd.DataFrame({"layerID": range(1, len(plain.layers) + 1), "layerLabel": plain.layers})
     stem = PurePosixPath(name).stem
     return {
-        "": delimited(flat.numbered_links()[list(ORDERS["extended"])], " ", header=False),
+        "": delimited(plain.numbered_links()[list(ORDERS["extended"])], " ", header=False),
         "layers.txt": delimited(layers, " ", header=True),
         "layout.txt": delimited(filled(layout, "NA"), " ", header=True),
         "config.txt": f"{name};{stem}.layers.txt;{stem}.layout.txt\n".encode(),

@@ -9,7 +9,7 @@ from interplex.core.draft import Draft, Outline
 from interplex.core.layer import DEFAULT_LAYER
 from interplex.core.rows import Rows
 from interplex.loaders.files import File
-from interplex.loaders.formats.flat import Flat, delimited
+from interplex.loaders.formats.plain import PlainNetwork, delimited
 from interplex.loaders.formats.sections import Section, sections, with_weights
 from interplex.loaders.grid import Grid
 from interplex.loaders.measurements import Columns
@@ -131,14 +131,14 @@ def _matrix(part: Section, sizes: list[int], layer: str) -> tuple[Rows, bool]:
     return columns.rows.holding(frame).assign(layer=layer), directed
 
 
-def write_infomap(flat: Flat) -> dict[str, bytes]:
-    numbers = pd.RangeIndex(1, len(flat.nodes) + 1)
-    vertices = pd.DataFrame({"id": numbers, "label": flat.nodes["id"]})
-    legend = "".join(f"# layer {at}: {word}\n" for at, word in enumerate(flat.layers, 1))
+def write_infomap(plain: PlainNetwork) -> dict[str, bytes]:
+    numbers = pd.RangeIndex(1, len(plain.nodes) + 1)
+    vertices = pd.DataFrame({"id": numbers, "label": plain.nodes["id"]})
+    legend = "".join(f"# layer {at}: {word}\n" for at, word in enumerate(plain.layers, 1))
     parts = [
         f"{legend}*Vertices {len(vertices)}\n".encode(),
         delimited(vertices, " ", header=False, quoted=True),
         b"*Multilayer\n",
-        delimited(flat.numbered_links()[list(MULTILAYER)], " ", header=False),
+        delimited(plain.numbered_links()[list(MULTILAYER)], " ", header=False),
     ]
     return {"": b"".join(parts)}

@@ -68,7 +68,7 @@ def delimited(frame: pd.DataFrame, separator: str, header: bool, quoted: bool = 
     return sink.getvalue()
 
 
-class Flat:
+class PlainNetwork:
     """Characters that match `unsafe` are percent-encoded. With several kinds, an id is kind:id."""
 
     def __init__(self, network: Network, unsafe: str) -> None:

@@ -45,11 +45,11 @@ def map_tasks(
     results: Iterator[Out]
     if client is not None:
         results = _on_cluster(client, partial(_run, function, shared), tasks)
-    elif len(tasks) < 2 or getattr(_this_thread, "in_task", False) or _threads() == 1:
+    elif len(tasks) < 2 or getattr(_this_thread, "in_task", False) or thread_count() == 1:
         results = (function(shared, task) for task in tasks)
     else:
-        pool, job = _pool(_threads(), os.getpid()), partial(_run, function, shared)
-        results = _in_order(lambda task: pool.submit(job, task), tasks, 4 * _threads())
+        pool, job = _pool(thread_count(), os.getpid()), partial(_run, function, shared)
+        results = _in_order(lambda task: pool.submit(job, task), tasks, 4 * thread_count())
     return iter(progress(results, label, len(tasks)))
 
 
@@ -95,8 +95,8 @@ def settle_seed(seed: int | None) -> int:
     return int(seed)
 
 
-def _threads() -> int:
-    return numba.get_num_threads()
+def thread_count() -> int:
+    return numba.get_numthread_count()
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import os
 
+import dask
 import numpy as np
 from distributed import Client, LocalCluster
 from harness import best_time, main, report
@@ -23,9 +24,15 @@ def compare(job, run):
     report(f"{job}, two workers", times[1], "one worker", times[0], 1.7)
 
 
-def inference():
+def inference(note=""):
     data = table(1000, 20_000)
-    compare("infer, 20,000 x 1,000", lambda client: ip.infer(data, client=client))
+    compare(f"infer, 20,000 x 1,000{note}", lambda client: ip.infer(data, client=client))
+
+
+def untrimmed():
+    with dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
+        os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
+        inference(", memory not trimmed")
 
 
 def bootstrap():
@@ -43,6 +50,5 @@ def ensembles():
 
 
 if __name__ == "__main__":
-    # The client only waits, so each worker has a core to itself.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    main(inference, bootstrap, ensembles)
+    main(inference, bootstrap, ensembles, untrimmed)

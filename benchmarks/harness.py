@@ -23,6 +23,19 @@ def best_time(job, repeats=3, warm=True):
     return min(times)
 
 
+def time_with_cap(job, seconds):
+    """The time of `job()`, or `seconds` if it has to be stopped then. It runs in a fork."""
+    context = get_context("fork")
+    taken = context.Value("d", seconds)
+    process = context.Process(target=lambda: setattr(taken, "value", best_time(job, 1, False)))
+    process.start()
+    process.join(seconds)
+    process.kill()
+    if process.exitcode:
+        raise RuntimeError("The peer failed.")
+    return taken.value
+
+
 def _with_peak(job, arguments):
     value = job(*arguments)
     status = Path("/proc/self/status")

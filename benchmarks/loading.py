@@ -28,6 +28,9 @@ def _compare(job, table, read, target=None):
         ours, peer = best_time(lambda: read(path)), best_time(lambda: pd.read_csv(path))
         _, peak = in_fresh_process(_discard, read, path)
         note = f"file {path.stat().st_size / 2**20:.0f} MB, peak {peak:.0f} MB"
+        if list(table) == ["source", "target", "weight"]:
+            checked = best_time(lambda: _checked_with_pandas(path))
+            note += f"; {checked / ours:.3g}x pandas with numbered nodes and no repeats"
     report(job, ours, "pandas.read_csv", peer, target, note)
 
 
@@ -42,6 +45,13 @@ def _links(nodes=200_000, text=True):
     # A pair that is drawn twice has one weight, as in a file that needs no rule for repeats.
     weight = (source + target) % 1000 / 8
     return {"source": ids.take(source), "target": ids.take(target), "weight": weight}
+
+
+def _checked_with_pandas(path):
+    """The least that a network needs: its nodes numbered, and its repeated links found."""
+    table = pd.read_csv(path)
+    ends = pd.factorize(pd.concat([table.source, table.target]))[0].reshape(2, -1)
+    return table[~pd.Series(ends.min(axis=0) << 32 | ends.max(axis=0)).duplicated()]
 
 
 def links():

@@ -13,13 +13,15 @@ import igraph
 import leidenalg
 import numpy as np
 import pandas as pd
-from harness import best_time, main, report
+from harness import best_time, main, report, time_with_cap
 
 import interplex as ip
 
 SIZES = [int(size) for size in os.environ.get("LINKS", "100000,1000000").split(",")]
 #: Path searches start from this many nodes, since all of them would take hours at 10⁶ links.
 SOURCES = 1280
+#: Seconds after which a peer is stopped.
+PATIENCE = 120
 
 
 @cache
@@ -36,8 +38,13 @@ def multiplex(links, layers=4):
 
 
 def compare(job, links, ours, peer_name, peer, target):
-    times = best_time(ours), best_time(peer, repeats=1, warm=False)
-    report(f"{job}, {links:,} links", times[0], peer_name, times[1], target)
+    # A fork would charge a short job for the pages that it touches.
+    slow = job == "communities" and peer_name == "uunet"
+    slow |= peer_name == "pymnet" and job in ("multiplex_clustering", "similarity")
+    theirs = time_with_cap(peer, PATIENCE) if slow else best_time(peer, repeats=1, warm=False)
+    ours = best_time(ours)
+    note = "the peer was stopped, so this is a lower bound" * (theirs >= PATIENCE)
+    report(f"{job}, {links:,} links", ours, peer_name, theirs, target, note)
 
 
 def against_uunet():
@@ -54,10 +61,8 @@ def against_uunet():
             "neighbours": partial(ml.neighborhood, peer),
             "similarity": partial(ml.layer_comparison, peer, [], "jaccard.edges"),
             "degree_correlation": partial(ml.layer_comparison, peer, [], "pearson.degree"),
+            "communities": partial(ml.glouvain, peer),
         }
-        # With more links, uunet's search takes too long to wait for.
-        if links <= 100_000:
-            jobs["communities"] = partial(ml.glouvain, peer)
         for name, job in jobs.items():
             compare(name, links, partial(ip.measure, net, name), "uunet", job, 10)
         flatten = partial(ml.flatten, peer, "flat", net.layers)
@@ -109,16 +114,13 @@ def against_igraph():
 
 def against_leidenalg():
     for links in SIZES:
-        net, found = multiplex(links), []
-        graphs = [as_igraph(layer) for layer in net]
-
-        def peer(graphs=graphs, found=found):
-            kind = leidenalg.ModularityVertexPartition
-            found[:] = leidenalg.find_partition_multiplex(graphs, kind, seed=1)[0]
-
+        net = multiplex(links)
+        graphs, kind = [as_igraph(layer) for layer in net], leidenalg.ModularityVertexPartition
+        peer = partial(leidenalg.find_partition_multiplex, graphs, kind, seed=1)
         ours = partial(ip.communities, net, coupling=np.inf, seed=1)
         compare("multiplex communities", links, ours, "leidenalg", peer, 2)
-        theirs = np.average([g.modularity(found) for g in graphs], weights=list(map(len, net)))
+        found, sizes = peer()[0], list(map(len, net))
+        theirs = np.average([graph.modularity(found) for graph in graphs], weights=sizes)
         print(f"  modularity {ours().modularity:.4f}; leidenalg {theirs:.4f}")
 
 

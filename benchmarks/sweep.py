@@ -124,10 +124,10 @@ def run(*line):
 
 
 def command_times(line):
-    """The seconds of a whole command, of its database calls and of its computing, and its MB."""
+    """A command's seconds in all and by part, and its peak in MB."""
     both, printed = run(Path(__file__).with_name("timed_command.py"), *line.split())
-    database, again, computing, peak = json.loads(printed)
-    return both - again, database, computing, both - again - database - computing, peak
+    database, client, again, computing, peak = json.loads(printed)
+    return both - again, database, client, computing, both - again - database - computing, peak
 
 
 @contextmanager
@@ -170,7 +170,7 @@ def commands():
                 if wanted(name, shape) or (name == "load" and wanted(ONLY[0], shape)):
                     rows.append((name, shape, size, *command_times(line)))
                     print(*rows[-1][:3], *(f"{x:.2f}" for x in rows[-1][3:]), file=sys.stderr)
-    parts = ["whole", "database", "computing", "start-up", "MB"]
+    parts = ["whole", "database", "client", "computing", "start-up", "MB"]
     frame = pd.DataFrame(rows, columns=["Command", "Slowest shape", "size", *parts])
     small, large = (
         frame[frame["size"] == size].groupby(["Command", "Slowest shape"], sort=False)[parts].last()

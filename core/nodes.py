@@ -53,6 +53,16 @@ class NodeSet:
         return hash_text(self.ids)
 
     @cached_property
+    def by_hash(self) -> np.ndarray:
+        """The nodes' numbers in an order that no file or database can change."""
+        return np.argsort(self.id_hashes)
+
+    @cached_property
+    def hash_ranks(self) -> np.ndarray:
+        """Each node's place in that order."""
+        return np.argsort(self.by_hash)
+
+    @cached_property
     def fingerprint(self) -> int:
         """A hash of the ids and positions, whatever their order."""
         hashes = self.id_hashes

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from lzma import LZMAError
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ import pandas as pd
 from interplex.core.errors import InputError, not_found
 from interplex.cypher import catalog, steps
 from interplex.cypher.catalog import Catalog, show_layers, show_results
-from interplex.cypher.connection import Connection
+from interplex.cypher.connection import LANES, Connection, in_lanes
 from interplex.cypher.editing import make_room
 from interplex.cypher.journal import FORMAT, Turn, Write
 from interplex.cypher.names import check_name
@@ -36,11 +35,17 @@ _DAMAGE = (
     RuntimeError,
     ValueError,
 )
+_PLAIN = frozenset({str, int, float, bool})
+_FIND = "UNWIND $ids AS one MATCH {} WHERE id(x) = one RETURN"
 _READ = {
-    "nodes": f"{NODES} WITH n ORDER BY n._order, n.id RETURN id(n), labels(n), properties(n)",
-    "links": f"{NODES} WITH n SKIP 0 MATCH (n)-[r]->(m) "
-    "WHERE m:Node AND m.dataset = $dataset RETURN id(n), id(m), type(r), properties(r)",
+    "nodes": _FIND.format("(x)") + " collect(labels(x)), collect(properties(x))",
+    "links": _FIND.format("(n)-[x]->(m)")
+    + " collect(id(n)), collect(id(m)), collect(type(x)), collect(properties(x))",
 }
+_LINK_IDS = (
+    "UNWIND $ids AS one MATCH (n) WHERE id(n) = one WITH n SKIP 0 MATCH (n)-[r]->(m) "
+    "WHERE m:Node AND m.dataset = $dataset RETURN collect(id(r))"
+)
 _WRITE = {
     "nodes": "UNWIND range(0, $rows - 1) AS i CREATE (x:$($names[i])) "
     "SET x = $properties[i], x.dataset = $dataset, x._order = $first + i RETURN count(*)",
@@ -94,27 +99,36 @@ def _copy_out(turn: Turn, archive: zipfile.ZipFile, folder: str) -> dict[str, An
 
     def keep(what: str, names: Any, maps: Any, **more: Any) -> None:
         member = f"{folder}/{what}/{len(contents[what])}"
-        properties = [{key: packable(value) for key, value in one.items()} for one in maps]
-        rows = {"rows": len(maps), "names": names, "properties": properties}
+        for one in maps:
+            if not _PLAIN.issuperset(map(type, one.values())):
+                one.update({key: packable(value) for key, value in one.items()})
+        rows = {"rows": len(maps), "names": names, "properties": maps}
         archive.writestr(member, pack(rows | more))
         used = set().union(*maps, *(names if what == "nodes" else [names]))
         contents[what].append([member, len(maps), sorted(used)])
 
-    ids: list[int] = []
-    for some, labels, maps in _stream(turn, "nodes"):
-        keep("nodes", labels, maps, first=len(ids))
-        ids += some
-    orders = pd.Index(ids)
-    for source, target, types, maps in _stream(turn, "links"):
+    [(nodes,)] = turn.run(f"{NODES} WITH n ORDER BY n._order, n.id RETURN collect(id(n))")
+    links = [link for some in _batches(nodes) for link in turn.run(_LINK_IDS, ids=some)[0][0]]
+    orders, first = pd.Index(nodes), 0
+    for labels, maps in _columns(turn, "nodes", nodes):
+        keep("nodes", labels, maps, first=first)
+        first += len(maps)
+    for source, target, types, maps in _columns(turn, "links", links):
         keep("links", types, maps, **steps.ends(~orders.get_indexer(source + target)))
     return contents
 
 
-def _stream(turn: Turn, what: str) -> Iterator[list[Any]]:
-    with turn.connection.session(fetch_size=steps.BATCH_ROWS) as session:
-        result = session.run(f"CYPHER 5 {_READ[what]}", dataset=turn.dataset)
-        while rows := list(islice(result, steps.BATCH_ROWS // 2)):
-            yield list(zip(*rows, strict=True))
+def _batches(ids: list[int]) -> list[list[int]]:
+    size = steps.BATCH_ROWS // 2
+    return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+
+def _columns(turn: Turn, what: str, ids: list[int]) -> Iterator[Any]:
+    """Read a few batches at a time, as columns, since the driver is slow over each record."""
+    batches = _batches(ids)
+    for start in range(0, len(batches), 4 * LANES):
+        some = batches[start : start + 4 * LANES]
+        yield from in_lanes(lambda batch: turn.run(_READ[what], ids=batch)[0], some)
 
 
 def restore(

@@ -42,14 +42,6 @@ def digest(record: Record) -> str:
     return hashed.hexdigest()[:32]
 
 
-def _by_hash(nodes: NodeSet) -> np.ndarray:
-    return np.argsort(nodes.id_hashes)
-
-
-def _ranks(nodes: NodeSet) -> np.ndarray:
-    return _inverse(_by_hash(nodes))
-
-
 def _inverse(order: np.ndarray) -> np.ndarray:
     inverse = np.empty_like(order)
     inverse[order] = np.arange(len(order))
@@ -58,12 +50,28 @@ def _inverse(order: np.ndarray) -> np.ndarray:
 
 def _link_order(layer: Layer) -> np.ndarray:
     """An order of the links that is the same wherever the fingerprint is."""
-    ends = _ranks(layer.sources)[layer.source], _ranks(layer.targets)[layer.target]
+    ends = layer.sources.hash_ranks[layer.source], layer.targets.hash_ranks[layer.target]
     return np.argsort(layer.pair_keys(*ends))
 
 
 def _take(columns: Columns, rows: np.ndarray) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def _without_outsiders(part: NodeValues, record: Record) -> tuple[np.ndarray, Columns]:
+    """The nodes' hashes and values. One more row of values may stand for all the nodes left out.
+
+    Among hundreds of layers, the nodes outside each would outweigh everything else.
+    """
+    nodes, columns = part.nodes, part.columns
+    layer = next((one for one in record.inputs if one.name == part.layer), None)
+    numeric = all(values.dtype.kind == "f" for values in columns.values())
+    if layer is None or nodes not in layer.node_sets or not (numeric and columns and len(nodes)):
+        return nodes.id_hashes, columns
+    outsider = layer.degrees[nodes.kind].argmin()
+    differ = [~np.isclose(v, v[outsider], 0, 0, equal_nan=True) for v in columns.values()]
+    rows = np.flatnonzero(np.any(differ, axis=0))
+    return nodes.id_hashes[rows], _take(columns, np.append(rows, outsider))
 
 
 def pack_record(record: Record) -> bytes:
@@ -81,7 +89,7 @@ def pack_record(record: Record) -> bytes:
             "tables": record.tables,
             "state": record.state,
             "nodes": [
-                [part.nodes.kind, part.nodes.id_hashes, part.columns, part.layer]
+                [part.nodes.kind, *_without_outsiders(part, record), part.layer]
                 for part in record.node_values
             ],
             "links": [
@@ -92,8 +100,8 @@ def pack_record(record: Record) -> bytes:
                 [
                     part.type,
                     place(part.layer),
-                    _ranks(part.layer.sources)[part.source],
-                    _ranks(part.layer.targets)[part.target],
+                    part.layer.sources.hash_ranks[part.source],
+                    part.layer.targets.hash_ranks[part.target],
                     part.columns,
                 ]
                 for part in record.extra_links
@@ -134,6 +142,12 @@ def _record(snapshot: Snapshot, entry: ResultEntry, plain: Any, fit: Record | No
 
     def node_values(kind: str, hashes: np.ndarray, columns: Columns, layer: Any) -> NodeValues:
         nodes = snapshot.part(entry.selection)[kind].nodes
+        if any(len(values) > len(hashes) for values in columns.values()):
+            own = next(one for one in layers if one.name == layer)
+            nodes = own.sources if own.source_kind == kind else own.targets
+            # A node that is not listed gets -1, which is the last row.
+            rows = pd.Index(hashes).get_indexer(nodes.id_hashes)
+            return NodeValues(nodes, _take(columns, rows), layer)
         if len(nodes) < len(hashes):
             nodes = snapshot.kinds[kind].nodes
         rows = pd.Index(hashes).get_indexer(nodes.id_hashes)
@@ -149,7 +163,7 @@ def _record(snapshot: Snapshot, entry: ResultEntry, plain: Any, fit: Record | No
 
     def extra_links(name: str, place: int, source: Any, target: Any, columns: Any) -> ExtraLinks:
         layer = layers[place]
-        ends = _by_hash(layer.sources)[source], _by_hash(layer.targets)[target]
+        ends = layer.sources.by_hash[source], layer.targets.by_hash[target]
         return ExtraLinks(name, layer, *ends, columns)
 
     def each(make: Callable[..., Any], part: str) -> tuple[Any, ...]:

@@ -155,7 +155,8 @@ def shown_of(snapshot: Snapshot, entry: ResultEntry, record: Record) -> dict[str
         if isinstance(value, str) and shown.get(name) == value:
             continue
         try:
-            column = encode(objects([value]), name)
+            plain = isinstance(value, float | np.integer)
+            column = encode(np.array([value]) if plain else objects([value]), name)
         except InputError:
             column = constant(json.dumps(value, default=str), 1)
         if column.present[0]:

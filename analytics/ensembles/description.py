@@ -1,7 +1,6 @@
 """An ensemble's parameters in the user's terms: θ, W, δ and d0."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 
 from interplex.analytics.ensembles.design import Cost, Design
 from interplex.analytics.ensembles.distribution import Distribution
-from interplex.analytics.ensembles.ends import Ends
 from interplex.analytics.ensembles.estimation import Estimate
 from interplex.analytics.ensembles.families import Binary, Weighted
 from interplex.analytics.ensembles.specification import Specification
@@ -18,7 +16,6 @@ from interplex.analytics.ensembles.sweeps import choose_sweep
 from interplex.core.errors import InputError
 from interplex.core.layer import Layer
 from interplex.core.results import NodeValues
-from interplex.core.spaces import Space
 
 DECAY_COLUMNS = tuple(
     name + suffix
@@ -119,14 +116,9 @@ def bin_table(distribution: Distribution, channel: int, links: np.ndarray) -> pd
     return pd.DataFrame({"lower": edges[:-1], "upper": edges[1:], "w": w, "links": counts})
 
 
-def pairs_in_bins(layer: Layer, space: Space, edges: np.ndarray) -> np.ndarray:
-    """Count the pairs of all placed nodes, linked or not, with a sweep in which p ∝ 1."""
-    placed = ~space.unplaced
-    ends = Ends.where(
-        layer, placed[: len(layer.sources)], placed[len(placed) - len(layer.targets) :]
-    )
-    design = ends.bare_design()
-    design = replace(design, space=space.take(design.nodes), edges=edges)
+def pairs_in_bins(design: Design) -> np.ndarray:
+    """Count the pairs that a model can link, with a sweep in which p ∝ 1."""
+    design = Design(design.nodes, design.split, design.shares_nodes, design.space, design.edges)
     z = np.zeros((1, design.size))
     z[0, design.blocks] = -60
     expected = choose_sweep(design, Binary(), z, 1e-6)(z).expected

@@ -51,11 +51,10 @@ class Fit(Result):
 
     @cached_property
     def w(self) -> pd.DataFrame | None:
-        """For the binned model: `lower`, `upper`, `w`, `links` and `pairs` of each bin."""
-        space = self.specification.space_of(self.layer)
-        if self.specification.model != "binned" or space is None:
+        """For the binned model: `lower`, `upper`, `w`, `links` and `pairs` of linked nodes."""
+        if self.specification.model != "binned":
             return None
-        pairs = description.pairs_in_bins(self.layer, space, self.distribution.design.edges)
+        pairs = description.pairs_in_bins(self.distribution.design)
         return self._by_channel(lambda *part: description.bin_table(*part).assign(pairs=pairs))
 
     def tail(self, lower: float | None = None, upper: float | None = None) -> dict[str, float]:

@@ -16,7 +16,7 @@ from interplex.analytics.ensembles.estimation import estimate
 from interplex.analytics.ensembles.families import Binary, Multilinks, Weighted
 from interplex.analytics.ensembles.network_fit import NetworkFit
 from interplex.analytics.ensembles.specification import Specification, pair_lengths
-from interplex.analytics.parallel import map_tasks
+from interplex.analytics.parallel import map_tasks, thread_count
 from interplex.core.errors import FitError, InputError, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
@@ -93,6 +93,7 @@ def _run(jobs: list[Job], client: Any) -> list[list[Fit]]:
         # A large fit keeps every thread busy by itself, and the smallest hardly leave Python.
         sizes = [sum(map(len, layers)) for layers, _, _ in jobs]
         shared = [k for k, size in enumerate(sizes) if size in _LINKS_FOR_ONE_THREAD]
+        shared = shared if len(shared) >= thread_count() else []
         found = map_tasks(
             lambda _, k: _fit_together(*jobs[k]), None, shared, label="Fitting layers"
         )

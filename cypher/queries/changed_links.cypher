@@ -4,13 +4,12 @@
 // $layer (text = null): only this layer
 UNWIND [[$dataset, -1], [$other, 1]] AS side
 CALL (side) {
-  MATCH (d:Dataset {name: side[0]})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
-  WHERE $layer IS NULL OR l.name = $layer
-  WITH collect(l) AS layers
   MATCH (a:Node {dataset: side[0]}) USING INDEX a:Node(dataset)
   CALL (a) { MATCH (a)-[r]->(b) WHERE b.dataset = a.dataset RETURN r, b }
-  WITH layers, type(r) AS type, r.context AS context, collect([a, b]) AS pairs
-  UNWIND [l IN layers WHERE type = l.type AND (l.context IS NULL OR context = l.context)] AS l
+  WITH type(r) AS type, r.context AS context, collect([a, b]) AS pairs
+  MATCH (d:Dataset {name: side[0]})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+  WHERE type = l.type AND (l.context IS NULL OR context = l.context)
+    AND ($layer IS NULL OR l.name = $layer)
   UNWIND pairs AS pair
   WITH l, [pair[0].kind, pair[0].id] AS a, [pair[1].kind, pair[1].id] AS b
   WITH l, a, b, l.directed OR l.source_layer <> l.target_layer OR a < b AS in_order

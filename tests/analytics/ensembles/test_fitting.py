@@ -111,7 +111,8 @@ def test_constraints_hold_by_exact_sums(toolkit, shape, model, count):
     if model == "binned":
         bins = np.digitize(d, fit.w.lower[1:])
         assert np.abs(np.bincount(bins, miss)).max() < 1.01e-6
-        assert fit.w.pairs.tolist() == np.bincount(bins).tolist()
+        both_linked = (layer.role_degrees[0][i] > 0) & (layer.role_degrees[1][j] > 0)
+        assert fit.w.pairs.tolist() == np.bincount(bins, both_linked).tolist()
     elif model != "degree":
         cost = np.log(np.maximum(d, fit.min_distance)) if model == "power" else d
         assert abs(miss @ cost) <= 1.01e-6 * abs(linked @ cost)

@@ -96,7 +96,7 @@ def settle_seed(seed: int | None) -> int:
 
 
 def thread_count() -> int:
-    return numba.get_numthread_count()
+    return numba.get_num_threads()
 
 
 @cache

@@ -70,6 +70,12 @@ def _estimate(
 
 
 @strict_kernel
+def _below(value: float, bound: float) -> np.uint64:
+    """All ones if value < bound. Without AVX-512, a comparison here would become a branch."""
+    return np.uint64(np.float64(value - bound).view(np.int64) >> 63)
+
+
+@strict_kernel
 def _sum_psi(
     ordered: np.ndarray,
     centres: np.ndarray,
@@ -85,8 +91,8 @@ def _sum_psi(
     while size > 1:
         half = np.uint64(size // 2)
         for s in range(n):
-            low[s] += half * np.uint64(centres[s] - ordered[low[s] + half] >= radius[s])
-            high[s] += half * np.uint64(ordered[high[s] + half] - centres[s] < radius[s])
+            low[s] += half & ~_below(centres[s] - ordered[low[s] + half], radius[s])
+            high[s] += half & _below(ordered[high[s] + half] - centres[s], radius[s])
         size -= size // 2
     total = 0.0
     for s in range(n):

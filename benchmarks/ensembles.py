@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from harness import SHARED, best_time, in_fresh_process, main, report
+from harness import SHARED, best_time, in_fresh_process, main, report, unplanned
 
 import interplex as ip
 
@@ -86,11 +86,6 @@ def time_fit(layer, model, options, repeats):
 
     seconds = best_time(fit, repeats, warm=False)
     return seconds, fits[0]
-
-
-def unplanned(fit):
-    """A fit that has yet to plan its samples, so that planning is timed too."""
-    return replace(fit, distribution=replace(fit.distribution, _samplers=[]))
 
 
 def railway():

@@ -1,12 +1,12 @@
 """Every feature as a call without arguments, or as a command, for the sweep."""
 
-from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from io import BytesIO
 
 import matplotlib.pyplot as plt
 import numpy as np
+from harness import unplanned
 
 import interplex as ip
 from interplex.analytics.measures.catalogue import MEASURES
@@ -46,11 +46,6 @@ def drawn(figure, *arguments):
     figure(*arguments)
     plt.savefig(BytesIO(), format="png")
     plt.close("all")
-
-
-def unplanned(fit):
-    """A fit that has not kept the sampler's plan from an earlier run."""
-    return replace(fit, distribution=copy(fit.distribution))
 
 
 def network_jobs(net, folder):

@@ -4,6 +4,7 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -21,6 +22,11 @@ def best_time(job, repeats=3, warm=True):
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def unplanned(fit):
+    """A fit that has yet to plan its samples, so that planning is timed too."""
+    return replace(fit, distribution=replace(fit.distribution, _samplers=[]))
 
 
 def time_with_cap(job, seconds):

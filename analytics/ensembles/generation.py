@@ -56,8 +56,8 @@ def generate(
     }
     given = [option for option, value in decays.items() if value is not None]
     allowed = [[]] if model == "degree" else [[_DECAY_OPTION[model]], ["total_cost"]]
-    usable = all(abs(decays[option]) < 1e100 for option in given) and not abs(d0 or 1) < 1e-100
-    if given not in allowed or not usable or d0 == 0:
+    finite = all(abs(decays[option]) < 1e100 for option in given)
+    if given not in allowed or not finite or (d0 is not None and abs(d0) < 1e-100):
         choices = " or ".join(f"a finite {one[0]}=" for one in allowed if one) or "no decay"
         raise InputError(f"The model {model!r} takes {choices}.")
     if (degrees is None) == (theta is None) or (theta is not None and total_cost is not None):

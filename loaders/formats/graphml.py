@@ -82,9 +82,7 @@ class _Handler:
             self._directions.append(attrs.get("edgedefault", ""))
             self._open.append({})
         elif tag == "hyperedge":
-            raise self.file.error(
-                self._parser.CurrentLineNumber, "a hyperedge cannot be read as a link."
-            )
+            raise self._error("a hyperedge cannot be read as a link.")
 
     def _declare(self, attrs: Mapping[str, str]) -> None:
         self._key = attrs.get("id", "")
@@ -105,9 +103,7 @@ class _Handler:
             if tag not in ("data", "default"):
                 return
             if self._key not in self.keys:
-                raise self.file.error(
-                    self._parser.CurrentLineNumber, f"no <key> has the id {self._key!r}."
-                )
+                raise self._error(f"no <key> has the id {self._key!r}.")
             if tag == "default":
                 self.keys[self._key].default = "".join(self._text)
             elif self._open:

@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -32,18 +33,24 @@ _TABLES = (".sf", ".tsv", ".tab", ".txt", ".csv", ".count", ".counts", ".htseq",
 _SHEET = "gdc_sample_sheet"
 
 
-def is_one_sample(grid: Grid) -> bool:
-    """Whether a file's columns are measures of one sample, and not samples."""
+class Sample(NamedTuple):
+    """A file whose columns are measures of one sample."""
+
+    grid: Grid
+    names: list[str]
+    #: The position of its first values in the grid's head.
+    first: int
+
+
+def known_sample(grid: Grid) -> Sample | None:
+    """The sample in a file that shows which tool wrote it."""
     cells = grid.head[0].cells
-    return (cells[0] == "N_unmapped" and len(cells) == len(_STAR)) or _header(grid) is not None
-
-
-def _header(grid: Grid) -> int | None:
-    """The position of a known tool's header among the first rows."""
+    if cells[0] == "N_unmapped" and len(cells) == len(_STAR):
+        return Sample(grid, _STAR, 0)
     for at, row in enumerate(grid.head[:5]):
         names = set(map(fold, row.cells[:20]))
         if any(count in names and other in names for count, other in _COUNTS.items()):
-            return at
+            return Sample(grid, grid.names(at), at + 1)
     return None
 
 
@@ -72,12 +79,12 @@ def read_samples(
     for file in files:
         path = file.path
         # Files that the user has chosen are samples, whatever they are called.
-        grid = _sample_grid(file) if file.suffix in _TABLES or not origin.is_dir() else None
-        if grid is None:
+        sample = _sample(file) if file.suffix in _TABLES or not origin.is_dir() else None
+        if sample is None:
             others.append(path.name)
             sheets += [file] * path.name.startswith(_SHEET)
             continue
-        samples[path] = measure = _measure(grid, field, duplicates)
+        samples[path] = measure = _measure(sample, field, duplicates)
         first_path, first = next(iter(samples.items()))
         if not measure.index.equals(first.index):
             if len(apart := measure.index.symmetric_difference(first.index)):
@@ -98,19 +105,22 @@ def read_samples(
     return merge_repeats(frame, None, duplicates, report, str(origin))
 
 
-def _sample_grid(file: File) -> Grid | None:
+def _sample(file: File) -> Sample | None:
+    """A known tool's file, or else two columns of ids and counts, as HTSeq writes."""
     if not file.text.strip():
         return None
     grid = Grid.of(file)
-    counted = all(len(row.cells) == 2 and looks_numeric(row.cells[1]) for row in grid.head[1:])
-    return grid if is_one_sample(grid) or (counted and len(grid.head) > 1) else None
+    if sample := known_sample(grid):
+        return sample
+    body = grid.head[1:]
+    if not body or not all(len(row.cells) == 2 and looks_numeric(row.cells[1]) for row in body):
+        return None
+    names = grid.names(0)
+    return Sample(grid, _HTSEQ, 0) if looks_numeric(names[-1]) else Sample(grid, names, 1)
 
 
-def _measure(grid: Grid, field: str | None, duplicates: str | None) -> pd.Series:
-    top = _header(grid) or 0
-    names, first = grid.names(top), top + 1
-    if looks_numeric(names[-1]):
-        names, first = _STAR if len(names) == len(_STAR) else _HTSEQ, 0
+def _measure(sample: Sample, field: str | None, duplicates: str | None) -> pd.Series:
+    grid, names, first = sample
     folded = [fold(name) for name in names]
     if field and fold(field) not in folded:
         raise not_found(f"column of {grid.file.name}", field, names[1:])

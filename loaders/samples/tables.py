@@ -25,7 +25,7 @@ from interplex.loaders.samples.labels import (
     orientation,
     without_counters,
 )
-from interplex.loaders.samples.quantifications import is_one_sample, read_samples, sample_paths
+from interplex.loaders.samples.quantifications import known_sample, read_samples, sample_paths
 from interplex.loaders.text.binary import is_parquet, numbered, read_parquet
 from interplex.loaders.text.dates import looks_like_date, parse_dates
 from interplex.loaders.text.files import File, Options, Pathlike
@@ -107,7 +107,7 @@ def read_table(
         file = file.unwrapped()
         columns = read_wrapped(file)
         grid = Grid.of(file) if columns is None and not is_parquet(file) else None
-        files = [file] if grid and is_one_sample(grid) else None
+        files = [file] if grid and known_sample(grid) else None
     else:
         files = (File(each, options) for each in paths)
     if files is not None:

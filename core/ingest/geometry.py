@@ -30,15 +30,15 @@ def geo_library(name: str) -> ModuleType:
         ) from None
 
 
-def coordinate_system(crs: Any) -> Any:
-    """A pyproj CRS."""
+def coordinate_system(crs: Any, origin: str | None = None) -> Any:
+    """A pyproj CRS. `origin` is the file or table that it is for."""
     pyproj = geo_library("pyproj")
     try:
         return pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError:
         raise InputError(
-            f"{str(crs)[:80]!r} is no known coordinate system. Give one such as 'EPSG:4326', or "
-            f"{PLANE!r}, with crs= (--crs)."
+            f"{f'{origin}: ' if origin else ''}{str(crs)[:80]!r} is no known coordinate system. "
+            f"Give one such as 'EPSG:4326', or {PLANE!r}, with crs= (--crs)."
         ) from None
 
 
@@ -49,7 +49,7 @@ def located(nodes: Rows, crs: Any) -> Rows:
         return nodes
     if _NAMES_OF_WGS84.fullmatch(str(crs)):
         return nodes.holding(nodes.frame.rename(columns={"x": "lon", "y": "lat"}))
-    system = coordinate_system(crs)
+    system = coordinate_system(crs, nodes.origin)
     if system.geodetic_crs is None:
         return nodes
     to_degrees = geo_library("pyproj").Transformer.from_crs(system, WGS84, always_xy=True)
@@ -101,7 +101,7 @@ def with_positions(table: Any, crs: str | None) -> pd.DataFrame:
 
 def in_degrees(shapes: pd.Series, crs: Any, origin: str) -> pd.Series:
     """Shapes as well-known text, from a coordinate system to longitude and latitude."""
-    if _NAMES_OF_WGS84.fullmatch(str(crs)) or coordinate_system(crs).geodetic_crs is None:
+    if _NAMES_OF_WGS84.fullmatch(str(crs)) or coordinate_system(crs, origin).geodetic_crs is None:
         return shapes
     given = shapes_from_text(shapes)
     if (pd.isna(given) & shapes.notna()).any():

@@ -25,6 +25,8 @@ from interplex.core.spaces import arc_of_chord, on_sphere
 
 #: Line ends that agree to this many decimals are one junction. In degrees, about a centimetre.
 _DECIMALS = 7
+#: The greatest coordinates, on the Earth and on a plane.
+_DEGREES, _FINITE = (360, 90), np.finfo(float).max
 
 
 def draft_of_lines(
@@ -55,7 +57,7 @@ def draft_of_lines(
     draft.report.add("rows_read", len(frame) + draft.report.counts.get("without_geometry", 0))
     axes = ["lon", "lat"] if geographic else ["x", "y"]
     tips = [shapely.bounds(shapely.get_point(lines, at))[:, :2] for at in (0, -1)]
-    places = pd.DataFrame(np.concatenate(tips), columns=axes)
+    places = pd.DataFrame(np.concatenate(tips), np.tile(frame.index, 2), axes)
     rows = Rows(frame, origin, "feature")
     if named:
         rows = name_links(rows, naming, draft.report)
@@ -118,7 +120,7 @@ def _placed(tips: pd.DataFrame, links: Rows, report: Report) -> list[Rows]:
             "they meet with columns={'source': None} (--column source=)."
         )
     else:
-        return [Rows(spots, links.origin)]
+        return [links.holding(spots)]
     return []
 
 
@@ -127,10 +129,16 @@ def _with_course(rows: Rows, lines: np.ndarray, geographic: bool) -> Rows:
     shapely = geo_library("shapely")
     if not (shapely.get_num_coordinates(lines) > 2).any():
         return rows
+    parts, line = shapely.get_parts(lines, return_index=True)
+    points, part = shapely.get_coordinates(parts, return_index=True)
+    if not (placed := (np.abs(points) <= (_DEGREES if geographic else _FINITE)).all(axis=1)).all():
+        raise rows.error(
+            line[part[placed.argmin()]],
+            f"the point {points[placed.argmin()].tolist()} of this line is no position. If the "
+            "coordinates are not what the file declares, name their system with crs= (--crs).",
+        )
     length = shapely.length(lines)
     if geographic:
-        parts, line = shapely.get_parts(lines, return_index=True)
-        points, part = shapely.get_coordinates(parts, return_index=True)
         steps = arc_of_chord(np.linalg.norm(np.diff(on_sphere(points[:, ::-1]), axis=0), axis=1))
         steps *= 1000 * (part[1:] == part[:-1])
         length = np.where(length > 0, np.bincount(line[part[1:]], steps, len(lines)), length)
@@ -147,9 +155,10 @@ def shortest_lines(rows: Rows, directed: bool, naming: Naming, report: Report) -
     length = pd.to_numeric(frame["length"], errors="coerce").to_numpy(float, na_value=np.nan)
     frame = frame.iloc[np.argsort(length, kind="stable")]
     apart = [name for name in frame if name in LINK_ROLES or fold(name) == fold(naming.get("time"))]
-    keys = frame[apart]
+    # As text, since a value from JSON may be a list.
+    keys = pd.DataFrame({name: text_series(as_text(frame[name])) for name in apart})
     if not directed:
-        first, second = (text_series(as_text(keys[role])) for role in ("source", "target"))
+        first, second = keys["source"], keys["target"]
         ordered = (first <= second).to_numpy()
         keys = keys.assign(
             source=np.where(ordered, first, second), target=np.where(ordered, second, first)

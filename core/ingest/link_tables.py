@@ -249,7 +249,8 @@ def through_time(
         return [contexts[at] for at in _in_order(times, column)]
     names = [name for name in links.attributes if fold(name) == fold(column)]
     if not names:
-        raise not_found("spare column of links", column, list(links.attributes))
+        origin = links.tables[0].origin if links.tables else "links"
+        raise not_found(f"spare column of {origin}", column, list(links.attributes))
     [codes], texts = encode([Rows(links.attributes[names[:1]], "", raw=True)], names[0])
     links.check_layers(len(texts), "time")
     first_rows = np.unique(codes, return_index=True)[1]

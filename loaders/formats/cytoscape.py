@@ -21,7 +21,7 @@ from interplex.core.ingest.rows import (
 )
 from interplex.core.report import Report
 from interplex.loaders.formats.graphs import with_own_columns
-from interplex.loaders.text.files import File
+from interplex.loaders.text.files import File, check_expansion
 
 _ROLES = ("source", "target")
 
@@ -48,6 +48,8 @@ def read_sif(file: File, with_nodes: bool = True) -> Draft:
     starts = np.cumsum(counts) - counts
     targets = np.flatnonzero(np.arange(len(words)) - starts[line] > 1)
     sources, numbers = starts[line[targets]], pd.Index(filled[line[targets]] + 1)
+    lengths = pc.binary_length(words).to_numpy()
+    check_expansion(file.name, (lengths[sources] + lengths[sources + 1]).sum(), len(file.text))
     places = {"source": sources, "target": targets, "layer": sources + 1}
     links = pd.DataFrame({role: text_series(words.take(at)) for role, at in places.items()})
     first = links.head(1).to_numpy().ravel()

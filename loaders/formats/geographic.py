@@ -22,7 +22,7 @@ from interplex.core.network import Network, as_network
 from interplex.core.nodes import GEOGRAPHIC_AXES
 from interplex.core.spaces import doubt_degrees
 from interplex.loaders.formats.markup import uncollected
-from interplex.loaders.formats.node_link import parse_json
+from interplex.loaders.formats.node_link import objects_frame, parse_json
 from interplex.loaders.formats.plain import column_type, with_text
 from interplex.loaders.text.files import File, damaged
 
@@ -114,13 +114,11 @@ def _read_geojson(file: File) -> Any:
     ):
         features = document["features"] if document["type"] != "Feature" else [document]
         crs = (
-            coordinate_system(document["crs"]["properties"]["name"])
+            coordinate_system(document["crs"]["properties"]["name"], file.name)
             if document.get("crs")
             else WGS84
         )
-        frame = pd.DataFrame(
-            [each.get("properties") or {} for each in features], range(len(features))
-        )
+        frame = objects_frame(file, [each.get("properties") or {} for each in features])
         if "id" not in frame and features and all("id" in each for each in features):
             frame["id"] = [each["id"] for each in features]
         shapes = [

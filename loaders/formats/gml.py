@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from interplex.core.errors import InputError
 from interplex.core.ingest.draft import Draft
-from interplex.core.ingest.rows import Rows, as_text, text_series
+from interplex.core.ingest.rows import ARROW_TEXT, Rows, as_text, text_series
 from interplex.core.text import TEXT
 from interplex.loaders.formats.graphs import as_stream, edge_array, graph_draft, with_own_columns
-from interplex.loaders.text.files import File
+from interplex.loaders.text.files import File, check_cells, damaged
 
 
 def is_gml(file: File) -> bool:
@@ -30,6 +32,7 @@ def is_gml(file: File) -> bool:
 def read_gml(file: File) -> Draft:
     import igraph
 
+    _check_shape(file)
     # igraph warns of each drawing that it passes over.
     with as_stream(file.text.encode()) as stream, warnings.catch_warnings(action="ignore"):
         try:
@@ -37,7 +40,8 @@ def read_gml(file: File) -> Draft:
         except igraph.InternalError as error:
             cause = re.sub(r"^Error at \S+ | -- .*$", "", str(error))
             raise InputError(f"{file.name} is not readable GML: {cause}") from None
-    nodes, links = _attributes(graph.vs), _attributes(graph.es)
+    with damaged(file.name, "GML file"):
+        nodes, links = _attributes(graph.vs), _attributes(graph.es)
     ids = text_series(as_text(nodes.pop("id"))) if "id" in nodes else pd.Series("", nodes.index)
     if "label" in nodes and "id" not in file.options.naming:
         labels = text_series(as_text(nodes["label"]))
@@ -52,6 +56,18 @@ def read_gml(file: File) -> Draft:
         graph.is_directed(),
         graph["crs"] if "crs" in graph.attributes() else None,
     )
+
+
+def _check_shape(file: File) -> None:
+    """igraph reads only the first graph, and fills a column for each key that any element has."""
+    bare = pc.replace_substring_regex(
+        pa.array(["\n" + file.text], ARROW_TEXT), r'(?m)^#.*|"[^"]*"', " "
+    )
+    if (graphs := pc.count_substring_regex(bare, r"[\s\]]graph\s*\[")[0].as_py()) > 1:
+        raise InputError(f"{file.name} holds {graphs} graphs, and not one.")
+    words = pc.unique(pc.ascii_split_whitespace(bare).values)
+    keys = pc.sum(pc.match_substring_regex(words, r"(^|[\[\]])[A-Za-z_]")).as_py() or 0
+    check_cells(file.name, keys * pc.count_substring(bare, "[")[0].as_py(), len(file.text))
 
 
 def _attributes(sequence: Any) -> pd.DataFrame:

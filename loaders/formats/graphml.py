@@ -26,6 +26,8 @@ _ROLES = {"node": ("id",), "edge": ("source", "target")}
 SHOWN_COLUMNS = ("label", "name")
 #: Above this size, igraph's parser repays the time that it takes to import.
 LARGE_BYTES = 4 * 2**20
+#: igraph fills a column for each key that is declared, before the cells can be counted.
+_MOST_PLAIN_KEYS = 200
 _NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 
 
@@ -110,6 +112,8 @@ def _parse_plain(file: File) -> _Parsed | None:
     try:
         document = Document(file, data[: top.end()] + b"</graph></graphml>")
     except InputError:
+        return None
+    if len(document.all("key")) > _MOST_PLAIN_KEYS:
         return None
     # Without names, types and defaults, igraph gives each value as its text, under the key's id.
     # Taken as directed, each edge keeps the order of its ends.

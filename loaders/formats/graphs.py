@@ -25,7 +25,7 @@ MODES = ("mode_1", "mode_2")
 
 
 def graph_draft(
-    links: Rows, nodes: Rows, options: Options, directed: bool | None = None, crs: Any = None
+    links: Rows, nodes: Rows, options: Options, directed: object = None, crs: Any = None
 ) -> Draft:
     """From a graph's edges and nodes with their attributes, and what it declares of itself."""
     draft, naming = Draft(), options.naming

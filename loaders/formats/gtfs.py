@@ -241,8 +241,8 @@ def _runs(feed: File, trips: Rows, report: Report) -> np.ndarray:
     trip = _look_up(periods, "trip_id", trips, "trip_id", feed.options.choices.skip_invalid)
     length = _seconds(periods, "end_time") - _seconds(periods, "start_time")
     headway, _ = column_numbers(periods, "headway_secs")
-    if not (right := (headway > 0) & (length >= 0)).all():
-        raise periods.error(right.argmin(), "expected a period of time and a positive headway.")
+    if not (right := (headway >= 1) & (length >= 0)).all():
+        raise periods.error(right.argmin(), "expected a period of time and a headway in seconds.")
     runs = np.bincount(trip[trip >= 0], np.ceil(length / headway)[trip >= 0], len(trips))
     if runs.any():
         report.notes.append(

@@ -17,7 +17,7 @@ from interplex.core.errors import InputError
 from interplex.core.ingest.columns import spare_name
 from interplex.core.ingest.rows import ARROW_TEXT, Rows, groups, text_series
 from interplex.loaders.formats.sections import typed
-from interplex.loaders.text.files import File, check_cells
+from interplex.loaders.text.files import File, check_cells, check_expansion
 
 Texts = Sequence[str | None]
 _NUMBERS = ("int", "integer", "long", "short", "byte", "float", "double", "bigdecimal")
@@ -107,6 +107,8 @@ class Document:
         known = {**attributes, **undeclared}
         read = {k: each for k, each in known.items() if each.name and (k in values or each.default)}
         check_cells(self.file.name, len(read) * count, len(self.file.data))
+        defaults = sum(len(each.default or "") for each in read.values())
+        check_expansion(self.file.name, defaults * count, len(self.file.data))
         for key, attribute in read.items():
             cells = values[key] if key in values else pa.nulls(count, ARROW_TEXT)
             cells = cells.fill_null(attribute.default) if attribute.default else cells

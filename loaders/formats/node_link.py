@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,7 @@ from interplex.core.ingest.draft import Draft
 from interplex.core.ingest.rows import Rows, among, as_text, text_series
 from interplex.loaders.formats.graphs import graph_draft, with_own_columns
 from interplex.loaders.formats.markup import uncollected
-from interplex.loaders.text.files import File
+from interplex.loaders.text.files import File, check_cells, damaged
 
 _ROLES = ("source", "target")
 
@@ -23,14 +24,27 @@ def is_json(file: File) -> bool:
 
 
 def parse_json(file: File) -> Any:
+    text = file.text
     try:
-        return json.loads(file.text)
+        document = json.loads(text)
+        if "\\" in text and re.search(r"\\u[dD][89a-fA-F]", text):
+            # Only JSON's escapes can spell half of a character.
+            json.dumps(document, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise file.error(error.lineno, f"bad JSON: {error.msg}.") from None
-    except InputError:
-        raise
+    except UnicodeError:
+        raise InputError(f"{file.name} has an escape, such as \\ud800, that is no text.") from None
     except (RecursionError, ValueError):
         raise InputError(f"{file.name} is nested too deeply, or has too long a number.") from None
+    return document
+
+
+def objects_frame(file: File, objects: list[dict[str, Any]]) -> pd.DataFrame:
+    """A row for each object, and a column for each key that any has."""
+    keys = dict.fromkeys(chain.from_iterable(objects))
+    check_cells(file.name, len(keys) * len(objects), len(file.text))
+    with damaged(file.name, "JSON file"):
+        return pd.DataFrame(objects, range(len(objects)), list(keys))
 
 
 @uncollected()
@@ -47,7 +61,7 @@ def read_node_link(file: File) -> Draft:
             f"{file.name} is JSON, but neither GeoJSON nor node-link data, which has a list of "
             "objects called 'nodes' and one called 'links' or 'edges'."
         )
-    links, nodes = _table(links, _ROLES), _table(nodes, ["id"])
+    links, nodes = _table(file, links, _ROLES), _table(file, nodes, ["id"])
     if "id" not in nodes and "key" in nodes:
         nodes = nodes.rename(columns={"key": "id"})
     if "id" in nodes:
@@ -64,7 +78,7 @@ def read_node_link(file: File) -> Draft:
         Rows(links.set_axis(links.index + 1), file.name, "link"),
         Rows(nodes.set_axis(nodes.index + 1), file.name, "node"),
         file.options,
-        directed if isinstance(directed, bool) else None,
+        directed,
         _part(document, "graph").get("crs"),
     )
 
@@ -73,14 +87,14 @@ def _part(document: dict[str, Any], name: str) -> dict[str, Any]:
     return document[name] if isinstance(document.get(name), dict) else {}
 
 
-def _table(entries: Any, needed: Iterable[str]) -> pd.DataFrame:
+def _table(file: File, entries: Any, needed: Iterable[str]) -> pd.DataFrame:
     """The entries' values, with those that they hold under `data` or `attributes`."""
     if not entries:
         return pd.DataFrame(columns=list(needed))
-    frame = pd.DataFrame(entries)
+    frame = objects_frame(file, entries)
     for name in ("data", "attributes"):
         if name in frame and any(isinstance(each, dict) for each in frame[name].head(100)):
-            inner = pd.DataFrame([_part(entry, name) for entry in entries])
+            inner = objects_frame(file, [_part(entry, name) for entry in entries])
             frame = with_own_columns(inner, **frame.drop(columns=name))
     return frame
 

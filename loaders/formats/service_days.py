@@ -24,7 +24,7 @@ class Calendar:
         service = services.get_indexer(texts_of(weekly, "service_id"))
         weekly, service = weekly.holding(weekly.frame[service >= 0]), service[service >= 0]
         for at, name in enumerate(WEEKDAYS):
-            self._weekdays[service, at] = texts_of(weekly, name) == "1"
+            self._weekdays[service, at] = _is_one(weekly, name, ("", "0"))
         self._start[service], self._end[service] = (
             _days(weekly, f"{e}_date") for e in ("start", "end")
         )
@@ -32,7 +32,7 @@ class Calendar:
             {
                 "service": services.get_indexer(texts_of(changes, "service_id")),
                 "day": (_days(changes, "date") - _A_MONDAY).astype(int),
-                "runs": texts_of(changes, "exception_type") == "1",
+                "runs": _is_one(changes, "exception_type", ("2",)),
             }
         )
         table = table[table["service"] >= 0].drop_duplicates(["service", "day"], keep="last")
@@ -82,6 +82,14 @@ def typical_day(days: np.ndarray, totals: np.ndarray) -> np.datetime64:
 
 def _weekday(days: np.ndarray | np.datetime64) -> np.ndarray:
     return (np.asarray(days) - _A_MONDAY).astype(int) % 7
+
+
+def _is_one(rows: Rows, name: str, others: tuple[str, ...]) -> np.ndarray:
+    texts = texts_of(rows, name)
+    if not (known := texts.isin(["1", *others])).all():
+        cause = f"the {name} {texts[known.argmin()]!r} is neither 1 nor {others[-1]}."
+        raise rows.error(known.argmin(), cause)
+    return texts == "1"
 
 
 def _days(rows: Rows, name: str) -> np.ndarray:

@@ -4,10 +4,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from interplex.core.errors import InputError
-from interplex.loaders.text.files import Pathlike, damaged
+from interplex.loaders.formats.matrix_market import read_entries
+from interplex.loaders.text.files import File, Options, Pathlike, check_expansion, damaged
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -59,18 +61,39 @@ def read_cells(path: Pathlike) -> "AnnData | MuData":
         raise InputError(f"Reading {path} needs the extra 'cells'.") from None
     with damaged(str(path), "file of cells", Exception):
         if matrices:
-            cells = _annotated(library.io.read_mtx(matrices[0]).T, matrices[0])
-        elif suffix == ".h5":
-            cells = library.read_10x_h5(path, gex_only=False)
+            cells = _read_10x(matrices[0])
         else:
-            cells = getattr(library, f"read_{suffix[1:]}")(path)
+            _check_declared_size(path)
+            if suffix == ".h5":
+                cells = library.read_10x_h5(path, gex_only=False)
+            else:
+                cells = getattr(library, f"read_{suffix[1:]}")(path)
+            for table in cells.mod.values() if suffix == ".h5mu" else [cells]:
+                _check_indices(table)
     if suffix != ".h5mu":
         cells.var_names_make_unique()
     return cells
 
 
-def _annotated(cells: "AnnData", matrix: Path) -> "AnnData":
-    """Name the cells and genes. scanpy's reader would refuse a folder that has been unpacked."""
+def _check_declared_size(path: Path) -> None:
+    """An array of HDF5 takes no room in its file until it is filled."""
+    sizes: list[int] = []
+    with import_module("h5py").File(path) as file:
+        file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    check_expansion(str(path), sum(sizes), path.stat().st_size)
+
+
+def _check_indices(cells: "AnnData") -> None:
+    """SciPy trusts a sparse matrix's indices, and crashes on those that lie outside it."""
+    for matrix in (cells.X, getattr(cells.raw, "X", None), *cells.layers.values()):
+        if matrix is not None and hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+
+
+def _read_10x(matrix: Path) -> "AnnData":
+    """scanpy's reader would refuse a folder that has been unpacked."""
+    from anndata import AnnData
+
     barcodes, features, genes = (
         matrix.with_name(matrix.name.replace(_MATRIX, f"{name}.tsv"))
         for name in ("barcodes", "features", "genes")
@@ -79,6 +102,13 @@ def _annotated(cells: "AnnData", matrix: Path) -> "AnnData":
         pd.read_csv(path, sep="\t", header=None, dtype=object, keep_default_na=False)
         for path in (barcodes, genes if genes.exists() else features)
     )
+    counts = read_entries(File(matrix, Options())).T
+    if counts.shape != (len(rows), len(columns)):
+        raise InputError(
+            f"{matrix} has {counts.shape[0]:,} cells and {counts.shape[1]:,} genes, but the files "
+            f"beside it name {len(rows):,} and {len(columns):,}."
+        )
+    cells = AnnData(counts.tocsr().astype(np.float32))
     cells.obs_names, cells.var_names = list(rows[0]), list(columns.get(1, columns[0]))
     for at, name in ((0, "gene_ids"), (2, "feature_types")):
         if at in columns:

@@ -4,7 +4,7 @@ import csv
 import io
 import warnings
 from datetime import datetime, time
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,10 @@ import pandas as pd
 from interplex.core.errors import InputError, some
 from interplex.core.ingest.columns import fold
 from interplex.core.ingest.rows import Rows
-from interplex.loaders.text.files import MAX_BYTES, File, check_cells, check_size, damaged
+from interplex.loaders.text.files import File, check_cells, check_expansion, check_size, damaged
+
+#: As many as Excel allows. A sheet may number a row as it likes, and all before it count.
+MAX_SHEET_ROWS = 2**20
 
 
 def is_parquet(file: File) -> bool:
@@ -29,7 +32,7 @@ def read_parquet(file: File) -> pd.DataFrame:
         parquet = pq.ParquetFile(io.BytesIO(file.data))
         about = parquet.metadata
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-        check_size(file.name, size, MAX_BYTES)
+        check_size(file.name, size)
         check_cells(file.name, about.num_rows * about.num_columns, len(file.data))
         return parquet.read().to_pandas()
 
@@ -60,11 +63,15 @@ def sheet_as_csv(file: File, usual: tuple[str, ...]) -> str:
             raise InputError(f"{file.name} has the sheets {names}. Name one with sheet= (--sheet).")
         text, cells, rows = io.StringIO(), 0, []
         writer = csv.writer(text, lineterminator="\n")
-        for row in chosen[0].values:
+        for row in islice(chosen[0].values, MAX_SHEET_ROWS + 1):
             check_cells(file.name, cells := cells + len(row) + 1, len(file.data))
             rows.append([_cell_text(value) for value in row])
             while rows[-1] and not rows[-1][-1]:
                 rows[-1].pop()
+        if len(rows) > MAX_SHEET_ROWS:
+            raise InputError(f"{file.name} has more than the limit of {MAX_SHEET_ROWS:,} rows.")
+        # A workbook stores a text once, however many cells show it.
+        check_expansion(file.name, sum(map(len, chain.from_iterable(rows))), len(file.data))
         width = max(map(len, rows), default=0)
         check_cells(file.name, width * len(rows), len(file.data))
         writer.writerows(row + [""] * (width - len(row)) for row in rows)

@@ -44,7 +44,7 @@ _PACKERS: dict[str, Callable[[bytes], bytes]] = {
     ".xz": lzma.compress,
     ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+_DAMAGE = (OSError, EOFError, ValueError, OverflowError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,8 @@ class File:
         self.name = str(self.path)
         self._load = load or self._from_disk
         self._neighbours: dict[str, File] | None = None
+        #: The fewest bytes that it is known to come from, so that packing twice gains nothing.
+        self._packed = MAX_BYTES
         self.stem, self.suffix = split_name(self.path)
 
     def _from_disk(self) -> bytes:
@@ -84,18 +86,19 @@ class File:
             raise InputError(
                 f"{self.name} {'is a folder' if self.path.exists() else 'does not exist'}."
             )
-        check_size(self.name, self.path.stat().st_size, MAX_BYTES)
+        check_size(self.name, self.path.stat().st_size)
         return self.path.read_bytes()
 
     @cached_property
     def data(self) -> bytes:
         data = self._load()
+        self._packed = min(self._packed, len(data))
         suffix = self.path.suffix.lower()
         opener = gzip.open if suffix in (".graphmlz", ".tgz") else _OPENERS.get(suffix)
         if opener is None:
             return data
         with damaged(self.name, "compressed file"), opener(io.BytesIO(data)) as stream:
-            return _expand(self.name, stream, len(data))
+            return self._expand(stream)
 
     @cached_property
     def text(self) -> str:
@@ -159,7 +162,7 @@ class File:
             if name and not name.startswith("."):
                 key = name.lower() if name.lower() not in members else inner
                 members[key] = File(f"{self.name}/{name}", self.options, load)
-                members[key]._neighbours = members
+                members[key]._neighbours, members[key]._packed = members, self._packed
         return members
 
     def _tar_entries(self) -> list[tuple[str, Callable[[], bytes]]]:
@@ -177,20 +180,27 @@ class File:
     def _zip_entries(self) -> list[tuple[str, Callable[[], bytes]]]:
         with damaged(self.name, "zip archive"):
             archive = zipfile.ZipFile(io.BytesIO(self.data))
-        check_size(self.name, sum(each.file_size for each in archive.filelist), self.allowance)
+        self._check_unpacked(sum(each.file_size for each in archive.filelist))
         files = [entry for entry in archive.filelist if not entry.is_dir()]
         return [(entry.filename, self._unzip(archive, entry)) for entry in files]
 
     def _unzip(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Callable[[], bytes]:
         def load() -> bytes:
             with damaged(self.name, "zip archive"), archive.open(entry) as stream:
-                return _expand(self.name, stream, len(self.data))
+                return self._expand(stream)
 
         return load
 
-    @property
-    def allowance(self) -> int:
-        return _allowance(len(self.data))
+    def _expand(self, stream: Any) -> bytes:
+        expanded = io.BytesIO()
+        while piece := stream.read(2**22):
+            expanded.write(piece)
+            self._check_unpacked(expanded.tell())
+        return expanded.getvalue()
+
+    def _check_unpacked(self, size: int) -> None:
+        check_size(self.name, size)
+        check_expansion(self.name, size, self._packed, " Unpack it first.")
 
     @property
     def is_workbook(self) -> bool:
@@ -226,11 +236,17 @@ def damaged(name: str, what: str, *others: type[Exception]) -> Iterator[None]:
         raise InputError(f"{name} is not a readable {what}: {cause}") from None
 
 
-def check_size(name: str, size: int, limit: int) -> None:
-    if size > limit:
+def check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name} holds more than the limit of {MAX_BYTES / 2**20:,.0f} MB.")
+
+
+def check_expansion(name: str, expanded: int, size: int, advice: str = "") -> None:
+    """Refuse far more bytes than the `size` of a file accounts for, by compression or repeats."""
+    if expanded > (limit := max(FREE_BYTES, MAX_EXPANSION * size)):
         raise InputError(
-            f"{name} holds more than the limit of {limit / 2**20:,.0f} MB"
-            + (" for a compressed file of its size. Unpack it first." if limit < MAX_BYTES else ".")
+            f"{name} expands to more than the limit of {limit / 2**20:,.0f} MB for a file of its "
+            f"size.{advice}"
         )
 
 
@@ -238,15 +254,3 @@ def check_cells(name: str, cells: int, size: int) -> None:
     """Refuse a table with far more cells than the `size` of its file accounts for."""
     if cells > (limit := max(FREE_CELLS, CELLS_PER_BYTE * size)):
         raise InputError(f"{name} makes a table of more than the limit of {limit:,} cells.")
-
-
-def _allowance(packed: int) -> int:
-    return min(MAX_BYTES, max(FREE_BYTES, MAX_EXPANSION * packed))
-
-
-def _expand(name: str, stream: Any, packed: int) -> bytes:
-    expanded = io.BytesIO()
-    while piece := stream.read(2**22):
-        expanded.write(piece)
-        check_size(name, expanded.tell(), _allowance(packed))
-    return expanded.getvalue()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from interplex.core.errors import InputError, check_choice
-from interplex.core.ingest.merging import RULES
+from interplex.core.ingest.draft import RULES
 from interplex.core.ingest.numbers import MISSING, parse_numbers
 from interplex.core.ingest.rows import ARROW_TEXT, Rows, as_text, text_series, tidy
 from interplex.core.report import Report

@@ -198,9 +198,7 @@ def _against_traits(
     names, trait_labels, values = map(list, zip(*traits, strict=True))
     tables = [profiles, np.array(values)]
     tables = news(tables)[0] if study.serial else tables
-    method = Smooth(
-        "gaussian", tables, replace(study.covariates, slack=0, slack_factors=None), study.serial
-    )
+    method = Smooth("gaussian", tables, replace(study.covariates, slack_factors=None), study.serial)
     tile = Tile(np.arange(len(profiles)), len(profiles) + np.arange(len(traits)))
     estimates = method.estimate(tile)
     tested = np.isfinite(estimates.values) & ~method.constant[tile.columns]

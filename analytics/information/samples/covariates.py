@@ -29,9 +29,8 @@ class Confounders:
     """Labels and numbers, with a row for each sample and no gaps."""
 
     table: pd.DataFrame
-    #: Taking out a table's own total causes a negative correlation of about this size.
-    slack: float = 0.0
-    #: The same for a pair is the product of these for its two variables.
+    #: Taking out a table's own total gives a pair a negative correlation, of about the product of
+    #: these for its two variables.
     slack_factors: np.ndarray | None = None
     #: The columns that are a table's own depth.
     depths: tuple[str, ...] = ()

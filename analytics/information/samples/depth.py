@@ -9,14 +9,16 @@ from scipy import sparse
 
 from interplex.analytics.information.samples.order import spaced, unit_rows
 from interplex.analytics.information.samples.tables import Values, dense, map_pieces
+from interplex.analytics.information.samples.totals import (
+    BASES,
+    FEWEST_VARIABLES,
+    bases_of_total,
+    linear,
+)
 from interplex.analytics.kernels.parallel import spans
 
-#: The total of fewer variables says more about those variables than about depth.
-FEWEST_VARIABLES = 20
 #: Normalised counts have at least this share of zeros.
 _LEAST_ZEROS = 0.01
-#: The bases of the logarithms that normalised counts come in, and None for none.
-_BASES = (np.e, 2, 10, None)
 #: Values under so many reads are counts again if on average they are this near to whole numbers.
 _FEW_READS, _NEARLY_WHOLE = 20, 0.05
 #: Rating scales and genotypes have no value above this, and most variables reach their top.
@@ -25,13 +27,16 @@ _HIGHEST_CODE = 10
 _ROUNDS = 3
 #: Company is sought among so many variables. A correlation above this is one with itself.
 _MOST_COMPARED, _ITSELF = 1024, 0.9999
-#: Totals are compared in so many samples, of which this share must agree.
-_FEWEST_TOTALLED, _MOST_TOTALLED, _USUAL = 8, 64, 0.75
-#: They agree if they vary by this share of what independent variables would give.
-_EQUAL_TOTALS = 0.02
 #: Parts of a total are weighed as if the mean one had so many reads.
 _NOMINAL_READS = 1000
-_TRIED_VALUES, _MAPPED_VALUES = 2**18, 2**20
+#: Noise is measured on this share of the variables, and counts if it varies so many times as much
+#: as by chance.
+_LONERS, _CLEAR_NOISE = 0.6, 3
+#: A measure of depth has at least this correlation with how many variables have reads.
+_PREDICTS_ZEROS = 0.7
+#: Rounding may tie so many values.
+_CHANCE_TIES = 2
+_TRIED_VALUES, _MAPPED_VALUES, _NOISE_VALUES = 2**18, 2**20, 2**22
 _TINY, _ROUNDING = 1e-300, 1e-5
 
 Content = Literal["counts", "normalised counts", "parts of a total", "codes", "measurements"]
@@ -50,7 +55,7 @@ class Depth(NamedTuple):
 
 def content_of(values: Values) -> Content:
     content = _content_by_values(values)
-    return "parts of a total" if content == "measurements" and _bases_of_total(values) else content
+    return "parts of a total" if content == "measurements" and bases_of_total(values) else content
 
 
 def _content_by_values(values: Values) -> Content:
@@ -73,37 +78,13 @@ def _content_by_values(values: Values) -> Content:
     return "normalised counts" if single_reads else "measurements"
 
 
-def _bases_of_total(values: Values) -> list[float | None]:
-    """The bases under which samples have the same total, as in TPM; the best one first."""
-    count, n = values.shape
-    some = np.nan_to_num(dense(values[:, spaced(n, _MOST_TOTALLED)]).astype(float))
-    some = some[:, some.any(axis=0)]
-    if count < FEWEST_VARIABLES or some.shape[1] < _FEWEST_TOTALLED:
-        return []
-    # Samples that were centred, or given the same quantiles, have equal totals for another reason.
-    if _scatter_of_totals(some if some.min() < 0 else some**2) < _EQUAL_TOTALS:
-        return []
-    with np.errstate(over="ignore"):
-        scatter = {base: _scatter_of_totals(_linear(some, base)) for base in _BASES}
-    equal = [(base, size) for base, size in scatter.items() if size < _EQUAL_TOTALS]
-    return [base for base, _ in sorted(equal, key=lambda item: item[1])]
-
-
-def _scatter_of_totals(values: np.ndarray) -> float:
-    """Near 1 for independent variables. The samples with the oddest totals do not count."""
-    with np.errstate(all="ignore"):
-        totals = values.sum(axis=0)
-        usual = np.argsort(np.abs(totals - np.median(totals)))[: round(_USUAL * len(totals))]
-        return float(np.sqrt(totals[usual].var() / values[:, usual].var(axis=1).sum()))
-
-
 def depth_of(values: Values, content: Content) -> Depth:
     """The depth of counts, or else each sample's mean."""
     if content == "counts":
         return _depth_of_counts(values)
     if content == "normalised counts":
         return _depth_of_normalised(values)
-    if content == "parts of a total" and (bases := _bases_of_total(values)):
+    if content == "parts of a total" and (bases := bases_of_total(values)):
         return _depth_of_parts(values, bases[0])
     parts = map_pieces(lambda p: np.array([np.nansum(p, 0), np.isfinite(p).sum(0)]), values)
     sums, known = sum(parts, np.zeros((2, 1)))
@@ -114,14 +95,17 @@ def _depth_of_normalised(values: Values) -> Depth:
     """Normalising does not remove depth: the value of a single read falls as the total rises.
 
     Dividing by the total also ties every variable to the most active ones. So where the counts can
-    be had back, they are divided by their own depth instead.
+    be had back, they are divided by their own depth instead, and otherwise they may still be
+    known as parts of a total.
     """
     least = least_above_zero(values)
     if (found := _recovered(values, least)) is None:
+        if bases := bases_of_total(values):
+            return _depth_of_parts(values, bases[0])
         return Depth(_above_zero(1 / least), _even(values), values)
     counts, base = found
     depths, shares, _ = _depth_of_counts(counts)
-    fresh = np.median((_linear(least, base) * depths)[least < np.inf]) / depths
+    fresh = np.median((linear(least, base) * depths)[least < np.inf]) / depths
     scale = np.asarray if base is None else np.log1p
     return Depth(depths, shares, _mapped(counts, lambda own, at: scale(own * fresh[at])))
 
@@ -129,11 +113,17 @@ def _depth_of_normalised(values: Values) -> Depth:
 def _depth_of_parts(values: Values, base: float | None) -> Depth:
     """Divide by the depth that the parts would have as counts, in place of their total.
 
-    That depth is no covariate: it falls when a module rises, and would take the module with it.
+    That depth alone is no covariate: it falls when a module rises, and would take the module with
+    it. The covariate is how many reads a sample had, as far as its zeros or its noise tell.
     """
-    added = 1.0 if base is None else _pseudocount(values, base)
-    # A value of 0 stands for no reads. Scaled, all such values of a sample would move together.
-    parts = _mapped(values, lambda own, _: (_linear(own, base) + (1 - added)).clip(0) * (own != 0))
+    added = 0.0 if base is None else _pseudocount(values, base)
+
+    def part_of(own: np.ndarray) -> np.ndarray:
+        # A value of 0 stands for no reads. Scaled, all such values of a sample would move together.
+        part = own if base is None else linear(own, base) + (1 - added)
+        return np.where((own == 0) | (part < _ROUNDING * added), 0, part)
+
+    parts = _mapped(values, lambda own, _: part_of(own))
     mean = sum(map_pieces(np.nansum, parts)) / np.prod(values.shape)
     depths, shares, _ = _depth_of_counts(parts * (_NOMINAL_READS / mean))
     fresh = np.median(depths) / depths
@@ -141,20 +131,66 @@ def _depth_of_parts(values: Values, base: float | None) -> Depth:
     def scaled(own: np.ndarray, at: Any) -> np.ndarray:
         if base is None:
             return own * fresh[at]
-        part = _linear(own, base) + (1 - added)
-        moved = np.log(part.clip(0) * fresh[at] + added) / np.log(base)
-        return np.where((own == 0) | (part < _ROUNDING * added), own, moved)
+        part = part_of(own)
+        with np.errstate(divide="ignore"):
+            return np.where(part > 0, np.log(part * fresh[at] + added) / np.log(base), own)
 
-    return Depth(np.ones(len(depths)), shares, _mapped(values, scaled))
+    sequenced = _depth_by_least(parts, depths)
+    if sequenced is None:
+        sequenced = _depth_by_noise(parts, depths)
+    return Depth(sequenced, shares, _mapped(values, scaled))
+
+
+def _depth_by_least(parts: Values, depths: np.ndarray) -> np.ndarray | None:
+    """The depth in units of the least part, which is about one read if it predicts the zeros."""
+    zeros = sum(map_pieces(lambda piece: (piece == 0).sum(axis=0), parts), np.zeros(1))
+    if zeros.mean() < _LEAST_ZEROS * parts.shape[0]:
+        return None
+    reads = _above_zero(depths / least_above_zero(parts))
+    first, second = unit_rows(np.array([np.log(reads), -zeros]))
+    return reads if first @ second > _PREDICTS_ZEROS else None
+
+
+def _depth_by_noise(parts: Values, depths: np.ndarray) -> np.ndarray:
+    """A shallow sample is noisier in all variables. All 1, unless the samples clearly differ."""
+    count, n = parts.shape
+    some = dense(parts[spaced(count, min(_MOST_COMPARED, _NOISE_VALUES // n))])
+    scores = unit_rows(np.sqrt(some / depths).astype(np.float32))
+    scores = scores[scores.any(axis=1) & np.isfinite(some).all(axis=1)]
+    if len(scores) < 2 * FEWEST_VARIABLES:
+        return np.ones(n)
+    # What a module does in a sample is no noise, so the variables with most company are left out.
+    thinned = scores[:, spaced(n, _MOST_COMPARED)]
+    company = np.square(np.square(thinned @ thinned.T)).sum(axis=1)
+    sizes = np.abs(scores[company <= np.quantile(company, _LONERS)])
+    noise = sizes.mean(axis=0, dtype=float)
+    if noise.var() < _CLEAR_NOISE * sizes.var(axis=0).mean() / len(sizes):
+        return np.ones(n)
+    return noise**-2
 
 
 def _pseudocount(values: Values, base: float) -> float:
-    """What was added before taking logarithms. Under 1, it shows as a least value that is tied."""
-    least = min(map_pieces(lambda piece: np.nanmin(piece, initial=0), values))
-    if least == 0:
-        return 1.0
-    tied = sum(map_pieces(lambda piece: (piece == least).sum(), values)) > 1
-    return float(base**least) if tied else 0.0
+    """What was added before taking logarithms.
+
+    Where reads are missing it is the least value, which is then tied. Otherwise it is the part of
+    the rarest variables that does not rise and fall with the depth of the abundant ones.
+    """
+    least = min(map_pieces(lambda piece: np.nanmin(piece, initial=np.inf), values))
+    if least == 0 or sum(map_pieces(lambda piece: (piece == least).sum(), values)) > _CHANCE_TIES:
+        return float(base**least)
+    count, n = values.shape
+    some = dense(values[spaced(count, 2 * _MOST_COMPARED)][:, spaced(n, _MOST_COMPARED)])
+    # Beside negative logarithms, 0 stands for no reads.
+    some = base ** some[(np.isfinite(some) & (some != 0)).all(axis=1)]
+    if len(some) < FEWEST_VARIABLES:
+        return 0.0
+    rare, _, *upper = np.array_split(some[np.argsort(some.mean(axis=1))], 4)
+    added, abundant = 0.0, np.concatenate(upper)
+    for _ in range(_ROUNDS):
+        depths = _depth_of_counts((abundant - added) * (_NOMINAL_READS / some.mean())).of_samples
+        intercepts = np.linalg.lstsq(np.vander(depths, 2), rare.T)[0][1]
+        added = float(np.clip(np.median(intercepts), 0, base**least))
+    return added
 
 
 def as_counts(values: Values) -> Values | None:
@@ -173,18 +209,14 @@ def _recovered(values: Values, least: np.ndarray) -> tuple[Values, float | None]
 
     def misfit(base: float | None) -> float:
         with np.errstate(over="ignore", invalid="ignore"):
-            reads = _linear(some, base) / _linear(least, base)
+            reads = linear(some, base) / linear(least, base)
         reads = reads[(some > least) & (reads < _FEW_READS)]
         return float(np.abs(reads - reads.round()).mean()) if len(reads) else np.inf
 
-    if misfit(base := min(_BASES, key=misfit)) > _NEARLY_WHOLE:
+    if misfit(base := min(BASES, key=misfit)) > _NEARLY_WHOLE:
         return None
-    read = _linear(least, base)
-    return _mapped(values, lambda own, at: np.rint(_linear(own, base) / read[at])), base
-
-
-def _linear(values: np.ndarray, base: float | None) -> np.ndarray:
-    return values if base is None else np.expm1(values * np.log(base))
+    read = linear(least, base)
+    return _mapped(values, lambda own, at: np.rint(linear(own, base) / read[at])), base
 
 
 def _mapped(values: Values, function: Callable[[np.ndarray, Any], np.ndarray]) -> Values:

@@ -8,13 +8,7 @@ import numpy as np
 import pandas as pd
 
 from interplex.analytics.information.samples.covariates import Confounders
-from interplex.analytics.information.samples.depth import (
-    FEWEST_VARIABLES,
-    SEQUENCED,
-    Content,
-    content_of,
-    depth_of,
-)
+from interplex.analytics.information.samples.depth import SEQUENCED, Content, content_of, depth_of
 from interplex.analytics.information.samples.matching import (
     Labels,
     by_id,
@@ -25,6 +19,7 @@ from interplex.analytics.information.samples.matching import (
 from interplex.analytics.information.samples.order import has_names, settle_order
 from interplex.analytics.information.samples.repeats import repeated
 from interplex.analytics.information.samples.tables import Measurements
+from interplex.analytics.information.samples.totals import FEWEST_VARIABLES
 from interplex.core.errors import InputError, not_found, some
 from interplex.core.report import Report
 
@@ -140,9 +135,7 @@ def with_slack(covariates: Confounders, tables: Mapping[str, Measurements]) -> C
     own = [np.zeros(len(t.variables)) if t.shares is None else t.shares for t in tables.values()]
     shares = np.minimum(np.concatenate(own), 0.5)
     factors = np.sqrt(shares / (1 - shares)).astype(np.float32)
-    return replace(
-        covariates, slack=float(np.mean(factors[shares > 0] ** 2)), slack_factors=factors
-    )
+    return replace(covariates, slack_factors=factors)
 
 
 def _named_covariates(samples: SampleRows, adjust: Any) -> tuple[pd.DataFrame, bool]:

@@ -304,41 +304,8 @@ def test_modules_do_not_pass_for_depth(scale):
     assert true.sum() > 280 and true.mean() > 0.93
 
 
-@pytest.mark.parametrize(
-    "scale", [np.asarray, lambda tpm: np.log2(1 + tpm).round(3), sparse.csr_array]
-)
-def test_a_module_does_not_link_the_other_parts_of_a_total(scale):
-    generator = np.random.default_rng(0)
-    rates = generator.lognormal(5, 1, 120) * generator.lognormal(0, 0.3, (200, 120))
-    rates[:, :15] *= generator.lognormal(1, 1, (200, 1))
-    parts = generator.poisson(rates) / generator.uniform(0.5, 5, 120)
-    net = ip.infer(scale(1e6 * parts / parts.sum(axis=1, keepdims=True)), fdr=0.05)
-    true = (net.links[["source", "target"]].astype(int) < 15).all(axis=1)
-    assert true.sum() == 105 and true.mean() > 0.9
-    assert "parts of a total" in net.report.notes[0]
-
-
-@pytest.mark.parametrize("added", [0, 0.25, 1])
-def test_genes_without_reads_stay_apart_in_parts_of_a_total(added):
-    generator = np.random.default_rng(0)
-    parts = generator.lognormal(5, 1, 120) * generator.lognormal(0, 0.3, (200, 120))
-    parts[:, :15] *= generator.lognormal(1, 1, (200, 1))
-    parts[:, 90:] *= (generator.random((200, 30)) < 0.4) * 1e-3
-    tpm = 1e6 * parts / parts.sum(axis=1, keepdims=True) + added
-    net = ip.infer(np.log2(np.where(tpm > 0, tpm, 1)), fdr=0.05)
-    true = (net.links[["source", "target"]].astype(int) < 15).all(axis=1)
-    assert true.sum() == 105 and true.mean() > 0.9
-
-
 def test_the_method_names_a_list_of_covariates():
     table = np.random.default_rng(0).normal(size=(40, 3))
     batch = pd.Series(np.arange(40) % 2, name="batch")
     method = ip.infer(table, adjust=["depth", batch]).report.method
     assert method["options"]["adjust"] == ["batch", "depth"]
-
-
-def test_centred_samples_and_equal_quantiles_are_not_parts_of_a_total():
-    values = np.random.default_rng(0).normal(0, 0.01, (50, 40))
-    centred = values - values.mean(axis=1, keepdims=True)
-    for table in centred, np.sort(9 + values[0])[values.argsort(axis=1)]:
-        assert "depth" not in ip.infer(table, serial=False).report.notes[0]

@@ -1,7 +1,7 @@
 """Infer a multilayer network from tables of samples."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,12 +17,19 @@ from interplex.analytics.information.estimators.choice import (
 from interplex.analytics.information.estimators.of_study import estimator_of
 from interplex.analytics.information.estimators.protocol import pair_count
 from interplex.analytics.information.estimators.smooth import SCORED, Smooth
+from interplex.analytics.information.samples.account import rereadable
 from interplex.analytics.information.samples.matching import Labels, check_sample_count
 from interplex.analytics.information.samples.preparation import Adjust
 from interplex.analytics.information.samples.study import Study
 from interplex.analytics.information.samples.tables import FEWEST_SAMPLES, Tables
 from interplex.analytics.information.selection.choosing import Selection
-from interplex.analytics.information.selection.rules import NOISE, ByLayer, Rules, rules_by_layer
+from interplex.analytics.information.selection.rules import (
+    NOISE,
+    RULE_NAMES,
+    ByLayer,
+    Rules,
+    rules_by_layer,
+)
 from interplex.analytics.information.significance.levels import LEVELS
 from interplex.analytics.kernels.parallel import one_blas_thread, settle_seed
 from interplex.core.errors import InputError, check_count, check_number
@@ -93,8 +100,8 @@ def infer(
     sign : 1 or -1
         Rank only the pairs that rise together, or only those that move apart.
     adjust : Series, DataFrame, str, list of those, or False
-        Labels and numbers to allow for, by sample id or as columns of `obs`. Counts and normalised
-        cells are also adjusted for "depth", unless this is False.
+        Labels and numbers to allow for, by sample id or as columns of `obs`. Counts, normalised
+        cells, CPM and TPM are also adjusted for "depth", unless this is False.
     direct : bool
         Weigh and rank each pair with the other variables allowed for.
     lag : int
@@ -150,7 +157,7 @@ def infer(
     >>> set(net["gene_mirna"].links["sign"])
     {-1}
     """
-    between, regulators, pairs, groups = map(_kept, (between, regulators, pairs, groups))
+    between, regulators, pairs, groups = map(rereadable, (between, regulators, pairs, groups))
     asked = {name: value for name, value in locals().items() if name not in ("tables", "client")}
     options = EstimatorOptions.of(estimator, bins, binning, k, normalise, min_samples)
     _check_options(options, adjust, direct, lag, serial, dpi, clr, tree, bootstrap)
@@ -167,8 +174,8 @@ def infer(
         directed=lag is not None,
         adjustable=not options.binned,
     )
-    given = ("fdr", "bonferroni", "threshold", "top", "density", "per_node", "sign")
-    rules = rules_by_layer(study.layers, tree=bool(tree), **{name: asked[name] for name in given})
+    given = {name: asked[name] for name in RULE_NAMES}
+    rules = rules_by_layer(study.layers, tree=bool(tree), **given)
     contexts = study.contexts(by, groups, window, step)
     options = options.for_samples(int(np.median([len(samples) for samples in contexts.values()])))
     if options.bins is not None and not np.ndim(options.bins):
@@ -202,11 +209,6 @@ def infer(
     study.record("infer", asked | {"estimator": options.name, "bins": options.bins})
     study.report.method["rules"] = {name: each.described() for name, each in rules.items()}
     return study.network(layers)
-
-
-def _kept(option: Any) -> Any:
-    """An option is read twice, to use it and to record it."""
-    return list(option) if isinstance(option, Iterator) else option
 
 
 def _check_options(
@@ -256,8 +258,7 @@ def _layers(
         columns |= selection.method.describe(links)
         if bootstrap:
             columns["support"] = support[name]
-        source, target = links["source"].astype(np.int64), links["target"].astype(np.int64)
-        layers.append(study.layer(name, source, target, links["weight"].copy(), columns, context))
+        layers.append(study.layer(name, links, links["weight"].copy(), columns, context))
         accounts[name].update(stages, pairs=pair_count(selection.tiles[name]), kept=len(links))
         if asked[name].threshold == NOISE:
             noise = selection.rules[name].threshold

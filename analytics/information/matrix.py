@@ -70,6 +70,7 @@ def mutual_information(
     -------
     DataFrame
         A row for each column of `table`, and a column for each of `other` or else of `table`.
+        `attrs["measure"]` names what the cells hold.
 
     References
     ----------
@@ -114,7 +115,15 @@ def mutual_information(
         matrix[_cells(at_rows, at_columns)] = block
         if other is None and not tile.triangle:
             matrix[_cells(at_columns, at_rows)] = block.T
-    return pd.DataFrame(matrix, first.variables, tables[-1].variables, copy=False)
+    result = pd.DataFrame(matrix, first.variables, tables[-1].variables, copy=False)
+    result.attrs["measure"] = _measure(options)
+    return result
+
+
+def _measure(options: EstimatorOptions) -> str:
+    if options.name in CORRELATIONS:
+        return f"{options.name.title()}'s correlation"
+    return "Normalised mutual information" if options.normalise else "Mutual information (nats)"
 
 
 def _cells(rows: np.ndarray, columns: np.ndarray) -> tuple[slice | np.ndarray, ...]:

@@ -23,12 +23,19 @@ from interplex.analytics.information.estimators.choice import EstimatorOptions
 from interplex.analytics.information.estimators.of_study import estimator_of
 from interplex.analytics.information.estimators.protocol import pair_count
 from interplex.analytics.information.estimators.smooth import Smooth
+from interplex.analytics.information.samples.account import rereadable
 from interplex.analytics.information.samples.matching import Labels
 from interplex.analytics.information.samples.preparation import DEPTH, Adjust
 from interplex.analytics.information.samples.study import Study
 from interplex.analytics.information.samples.tables import FEWEST_SAMPLES, Tables
 from interplex.analytics.information.selection.ranking import strongest_first
-from interplex.analytics.information.selection.rules import NOISE, ByLayer, Rules, rules_by_layer
+from interplex.analytics.information.selection.rules import (
+    NOISE,
+    RULE_NAMES,
+    ByLayer,
+    Rules,
+    rules_by_layer,
+)
 from interplex.analytics.information.selection.scan import Scan
 from interplex.analytics.information.significance.levels import LEVELS
 from interplex.analytics.kernels.parallel import one_blas_thread, spans
@@ -109,6 +116,7 @@ def partial_correlation(
     >>> sorted(links.source + links.target)
     ['ab', 'bc', 'cd']
     """
+    between = rereadable(between)
     asked = {name: value for name, value in locals().items() if name not in ("tables", "client")}
     check_choice("method", method, METHODS)
     check_choice("estimator", estimator or ESTIMATORS[0], ESTIMATORS)
@@ -123,8 +131,7 @@ def partial_correlation(
         raise InputError(
             f"At most {MOST_VARIABLES:,} variables are allowed, not {len(study.ids):,}."
         )
-    given = ("fdr", "bonferroni", "threshold", "top", "density", "per_node", "sign")
-    rules = rules_by_layer(study.layers, **{name: asked[name] for name in given})
+    rules = rules_by_layer(study.layers, **{name: asked[name] for name in RULE_NAMES})
     rules = {name: _for_method(each, method) for name, each in rules.items()}
 
     estimator = estimator or ("gaussian" if study.covariates.depths else "pearson")
@@ -242,9 +249,8 @@ def _layers(
         links = strongest_first(links)
         level = links["level"]
         columns = {} if q is None else {"p_value": LEVELS[level], "q_value": q[level]}
-        source, target = links["source"].astype(np.int64), links["target"].astype(np.int64)
         weight = np.copysign(links["weight"], links["trend"])
-        layers.append(study.layer(name, source, target, weight, columns))
+        layers.append(study.layer(name, links, weight, columns))
         if rules[name].fdr == 1:
             del stages["significant"]
         stages.update(pairs=pairs, kept=len(links))

@@ -24,6 +24,7 @@ from interplex.analytics.information.estimators.choice import (
 from interplex.analytics.information.estimators.of_study import estimator_of
 from interplex.analytics.information.estimators.protocol import Estimator, Tile, pair_count
 from interplex.analytics.information.estimators.smooth import CORRELATIONS, Smooth
+from interplex.analytics.information.samples.account import rereadable
 from interplex.analytics.information.samples.matching import Labels
 from interplex.analytics.information.samples.preparation import Adjust
 from interplex.analytics.information.samples.study import Study
@@ -112,6 +113,7 @@ def differential(
       source target  r_ill  r_well
     0      a      b   -0.9     0.9
     """
+    between, regulators, pairs, groups = map(rereadable, (between, regulators, pairs, groups))
     asked = {name: value for name, value in locals().items() if name not in ("tables", "client")}
     options = EstimatorOptions.of(estimator, bins, binning, k, False, FEWEST_SAMPLES)
     if permutations is not None:
@@ -233,5 +235,4 @@ def _layer(
     for prefix, rows in by_group.items():
         columns |= {f"{prefix}_{group}": row for group, row in zip(groups, rows, strict=True)}
     columns |= {"z": -ndtri(p / 2), "p_value": p, "q_value": q[links["level"]]}
-    source, target = links["source"].astype(np.int64), links["target"].astype(np.int64)
-    return study.layer(name, source, target, details[0].copy(), columns)
+    return study.layer(name, links, details[0].copy(), columns)

@@ -59,8 +59,9 @@ class Binned:
         """Stack the variables of tables that have the same samples."""
         samples = tables[0].shape[1]
         check_count("k", k, most=min(MOST_NEIGHBOURS, samples - 1) if name == "ksg" else None)
+        points = untied(tables) if name == "ksg" else None
         codes = np.concatenate([bin_codes(values, bins, binning) for values in tables])
-        return cls(name, codes, untied(tables) if name == "ksg" else None, int(k), int(min_samples))
+        return cls(name, codes, points, int(k), int(min_samples))
 
     @property
     def variables(self) -> int:

@@ -17,6 +17,14 @@ MOST_RANK = 10_000
 _LEAST_PENALTY = 1e-3
 
 
+def check_rank(count: int, freedom: int) -> None:
+    if min(count, freedom) > MOST_RANK:
+        raise InputError(
+            f"direct=True takes at most {MOST_RANK:,} variables or at most {MOST_RANK:,} "
+            f"samples, not {count:,} and {freedom:,}. Keep fewer variables."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Precision:
     """The products of two `factors` are the partial correlations under the `penalty` λ."""
@@ -34,11 +42,6 @@ class Precision:
     ) -> "Precision":
         """`scores` gives each of the `pieces` of the variables as rows of length 1."""
         count = sum(map(len, pieces))
-        if min(count, freedom) > MOST_RANK:
-            raise InputError(
-                f"direct=True takes at most {MOST_RANK:,} variables or at most {MOST_RANK:,} "
-                f"samples, not {count:,} and {freedom:,}. Keep fewer variables."
-            )
         if count <= freedom:
             values, vectors = np.linalg.eigh(_correlations(scores, pieces, count))
             loadings = vectors * np.sqrt(np.maximum(values, 0))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from interplex.analytics.information.estimators.direct import Precision
+from interplex.analytics.information.estimators.direct import Precision, check_rank
 from interplex.analytics.information.estimators.products import SHAPES, TREND, Products, correlate
 from interplex.analytics.information.estimators.protocol import Estimates, Tile, linfoot
 from interplex.analytics.information.estimators.scores import (
@@ -133,6 +133,8 @@ class Smooth:
 
     def ready(self, tested: bool = True) -> "Smooth":
         """Make the scores now, on all threads, and not in each task."""
+        if self.direct:
+            check_rank(self.variables, self.samples - len(self.basis))
         _ = self.blocks, self.precision, tested and self.test
         return self
 

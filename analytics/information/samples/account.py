@@ -1,7 +1,7 @@
 """The account of an inference: its options as plain values, and what passed each stage."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -23,6 +23,11 @@ _STAGES = {
     "indirect": "indirect",
     "kept": "kept",
 }
+
+
+def rereadable(option: Any) -> Any:
+    """An option is read twice, to use it and to record it."""
+    return list(option) if isinstance(option, Iterator) else option
 
 
 def described(call: str, options: Mapping[str, Any]) -> dict[str, Any]:

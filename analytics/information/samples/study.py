@@ -157,14 +157,14 @@ class Study:
     def layer(
         self,
         name: str,
-        source: np.ndarray,
-        target: np.ndarray,
+        links: np.ndarray,
         weight: np.ndarray,
         attributes: dict[str, np.ndarray],
         context: str | None = None,
     ) -> Layer:
         """Make a layer from links between variables, with a regulator or the earlier one first."""
         first, second = self.layers[name]
+        source, target = links["source"].astype(np.int64), links["target"].astype(np.int64)
         if self.directed:
             target = target - len(self.ids)
         else:

@@ -10,6 +10,8 @@ from interplex.core.errors import InputError, check_count, check_number, not_fou
 
 NOISE = "noise"
 DEFAULT_FDR, DEFAULT_PER_NODE = 0.05, 10
+#: The rules that are options of a call, each with one value or one for each layer.
+RULE_NAMES = ("fdr", "bonferroni", "threshold", "top", "density", "per_node", "sign")
 
 Value = TypeVar("Value")
 #: One value for all layers, or one for each, by its name or its two kinds.

@@ -183,3 +183,10 @@ def test_halves_of_one_subtype_do_not_differ(real_data):
 def test_bad_requests_are_refused(labels, options, words):
     with pytest.raises(ip.InputError, match=words):
         ip.differential(np.random.default_rng(0).normal(size=(40, 3)), labels, **options)
+
+
+def test_options_that_can_be_read_only_once_are_recorded():
+    table = np.random.default_rng(0).normal(size=(40, 3))
+    net = ip.differential(table, ["a", "b"] * 20, groups=iter("ab"), regulators=iter([0]))
+    options = net.report.method["options"]
+    assert options["groups"] == ["a", "b"] and options["regulators"] == ["0"]

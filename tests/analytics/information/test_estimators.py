@@ -148,3 +148,13 @@ def test_too_few_shared_samples_give_no_estimate(estimator):
 def test_refuses_bad_input(table, options, words):
     with pytest.raises(ip.InputError, match=words):
         ip.mutual_information(table, **options)
+
+
+def test_a_matrix_names_its_measure():
+    table = np.random.default_rng(0).normal(size=(20, 2))
+    for options, measure in [
+        ({}, "Mutual information (nats)"),
+        ({"normalise": True}, "Normalised mutual information"),
+        ({"estimator": "spearman"}, "Spearman's correlation"),
+    ]:
+        assert ip.mutual_information(table, **options).attrs["measure"] == measure

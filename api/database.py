@@ -28,7 +28,7 @@ from interplex.cypher.transactions.connection import Auth, Connection
 from interplex.cypher.transactions.locks import recover_all
 from interplex.cypher.writing import datasets
 from interplex.cypher.writing.results import delete_result, write_results
-from interplex.revival import revived
+from interplex.revival import read_fits, read_with_parts, revived
 
 if TYPE_CHECKING:
     from interplex.analytics.ensembles.fitted.fit import Fit
@@ -473,6 +473,9 @@ class Database:
     ) -> Result:
         """Read a result, as the class that wrote it. A fit comes back ready to sample.
 
+        The total of a network's fits, such as ``binned_total``, comes back as a `NetworkFit`. Once
+        one of those fits has been replaced or deleted, it is a `Result` with only the totals.
+
         Parameters
         ----------
         dataset, name : str
@@ -502,7 +505,8 @@ class Database:
         >>> db.result("example", "degree").nodes.degree.tolist()
         [1, 2, 2, 1]
         """
-        return _revived(self.record(dataset, name, layer), expect, cost, space)
+        record, parts = self.read(dataset, lambda stored: read_with_parts(stored, name, layer))
+        return revived(_doubted(record), parts, expect, cost=cost, space=space)
 
     def record(self, dataset: str, name: str, layer: str | None = None) -> Record:
         """Read a result as plain data, which is enough to show or export it.
@@ -531,9 +535,7 @@ class Database:
         record = self.read(
             dataset, lambda stored: read_records(stored, [stored.catalog.result(name, layer)])[0]
         )
-        if is_uncalibrated(record):
-            warn(f"Release 0.1.0 did not calibrate the p-values of {name!r}. Compute it again.")
-        return record
+        return _doubted(record)
 
     def fits(
         self,
@@ -569,18 +571,10 @@ class Database:
         ['WN']
         """
         chosen = None if layers is None else listed(layers)
-
-        def job(snapshot: Snapshot) -> list[Record]:
-            stored = snapshot.catalog
-            named = [one for one in stored.results if (one.name, one.analysis) == (name, "fit")]
-            having = [one.layer for one in named]
-            entries = [
-                stored.result(name, layer) for layer in (having if chosen is None else chosen)
-            ]
-            return read_records(snapshot, entries or [stored.result(name, None)])
-
-        records = self.read(dataset, job)
-        return {str(one.layer): _revived(one, interplex.Fit, cost, space) for one in records}
+        return {
+            str(record.layer): revived(record, [], interplex.Fit, cost=cost, space=space)
+            for record in self.read(dataset, lambda stored: read_fits(stored, name, chosen))
+        }
 
     def delete_result(self, dataset: str, name: str, layer: str | None = None) -> None:
         """Delete a result, its properties and relationships, and the results that rest on it.
@@ -740,14 +734,10 @@ def _table(table: object) -> pd.DataFrame:
     return table
 
 
-def _revived(record: Record, expect: type[R], cost: Cost | None, space: Distances | None) -> R:
-    given = {name: x for name, x in {"cost": cost, "space": space}.items() if x is not None}
-    result = revived(record, **given)
-    if not isinstance(result, expect):
-        raise InputError(
-            f"Result {record.name!r} is a {type(result).__name__}, not a {expect.__name__}."
-        )
-    return result
+def _doubted(record: Record) -> Record:
+    if is_uncalibrated(record):
+        warn(f"Release 0.1.0 did not calibrate the p-values of {record.name!r}. Compute it again.")
+    return record
 
 
 def _records(results: Iterable[object]) -> Iterator[Record]:

@@ -14,7 +14,6 @@ from interplex.cypher.queries.named import NAMES, is_name, named
 from interplex.cypher.reading.results import read_records
 from interplex.cypher.reading.snapshot import Snapshot
 from interplex.database import Database
-from interplex.plots.report import findings as sentences
 from interplex.plots.report.contents import FEATURED_LAYERS, MOST_RESULTS, Contents, is_partial
 from interplex.plots.report.page import render
 from interplex.plots.report.tables import Table
@@ -63,15 +62,12 @@ def report(
     'frontier.html'
     """
     target = Path(re.sub(r"[^\w-]+", "_", dataset) + ".html" if path is None else path).expanduser()
-    return save_page(target, lambda: render(_read(db, dataset)), replace)
+    return save_page(target, lambda: render(read_contents(db, dataset)), replace)
 
 
-def findings(db: Database, dataset: str) -> list[str]:
-    """The sentences with which a dataset's report begins."""
-    return sentences.findings(_read(db, dataset))
+def read_contents(db: Database, dataset: str) -> Contents:
+    """All that a dataset's report shows, as of one revision."""
 
-
-def _read(db: Database, dataset: str) -> Contents:
     def job(snapshot: Snapshot) -> Contents:
         network, entries = snapshot.network(), snapshot.catalog.results
         stale = set(snapshot.stale(entries))

@@ -35,7 +35,7 @@ def twice():
     if sys.argv[1] == "report":
         from interplex import reporting
 
-        reporting._read = timed(reporting._read)
+        reporting.read_contents = timed(reporting.read_contents)
     with redirect_stdout(StringIO()):
         command(standalone_mode=False)
         status = Path("/proc/self/status").read_text()

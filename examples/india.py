@@ -12,6 +12,8 @@ import pandas as pd
 
 import interplex as ip
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 folder = Path(sys.argv[1])
 india = ip.read_network(
     {

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 import interplex as ip
-from interplex.analytics.ensembles import theory
 
 SHORT = {"model": "exponential", "theta": 0.7, "d0": 1.3}
 LONG = {"model": "exponential", "theta": 0.6, "d0": 2.0}
@@ -36,7 +35,9 @@ def rows(size):
     side = size**0.5
     positions = np.random.default_rng(size).uniform(0, side, (size, 2))
     for label, kernels in SPATIAL.items():
-        predicted = theory.overlap(*(theory.layer(**kernel) for kernel in kernels), nodes=size)
+        predicted = ip.theory.overlap(
+            *(ip.theory.layer(**kernel) for kernel in kernels), nodes=size
+        )
         # The theory has no floor on distance, so the power law's is set far below the spacing.
         options = [
             kernel | {"box": [side, side]} | ({"min_distance": 1e-3} if "delta" in kernel else {})
@@ -45,9 +46,9 @@ def rows(size):
         yield {"layers": label, "N": size, "theory": predicted.total} | measured(
             positions, *options
         )
-    degrees = [np.full(size, theory.layer(**kernel).degree) for kernel in (SHORT, LONG)]
+    degrees = [np.full(size, ip.theory.layer(**kernel).degree) for kernel in (SHORT, LONG)]
     options = [{"model": "degree", "degrees": wanted} for wanted in degrees]
-    predicted = theory.sparse_overlap(*degrees)
+    predicted = ip.theory.sparse_overlap(*degrees)
     yield {"layers": "no space", "N": size, "theory": predicted.total} | measured(
         positions, *options
     )

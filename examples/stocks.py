@@ -14,6 +14,8 @@ import pandas as pd
 
 import interplex as ip
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 folder = Path(sys.argv[1])
 companies = pd.read_csv(folder / "companies.csv", index_col="ticker", keep_default_na=False)
 exchange = companies.exchange[companies.name_agrees]

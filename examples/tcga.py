@@ -14,6 +14,8 @@ import pandas as pd
 
 import interplex as ip
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 folder = Path(sys.argv[1])
 genes, mirnas = (ip.read_table(folder / f"{name}.csv.gz") for name in ("rna", "mirna"))
 places = pd.read_csv(folder / "gene_positions.csv", index_col=0, dtype={"chromosome": str})

@@ -44,7 +44,9 @@ def test_a_second_demo_keeps_what_the_user_added(demo, cli, db, tmp_path, monkey
     db.write("us-airlines", ip.fit(db.pull("us-airlines")["F9"], "binned", bins=4))
     db.query("MATCH (a:Airport {id: 'DEN'}) CREATE (a)-[:CITED_IN]->(:DemoPaper)", write=True)
     before = db.pull("us-airlines"), db.results("us-airlines")
-    assert "Breast tumours" in cli("demo") and list(tmp_path.glob("*.html"))
+    (tmp_path / "tcga.html").write_text("mine")
+    assert str(tmp_path.resolve() / "tcga-2.html") in cli("demo")
+    assert (tmp_path / "tcga.html").read_text() == "mine"
     after = db.pull("us-airlines")
     assert after.layers == before[0].layers and after.nodes.equals(before[0].nodes)
     assert db.results("us-airlines").equals(before[1])

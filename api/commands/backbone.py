@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import interplex as ip
-from interplex.commands.common import examples, json_option, seed_option, show
+from interplex.commands.common import examples, json_option, only_set, seed_option, show
 
 _METHODS = ("disparity", "strength", "tmfg", "pmfg", "resistance", "dpi", "tree")
 
@@ -36,10 +36,9 @@ def backbone(
     dataset: str, method: Any, layer: str, replace: bool, as_json: bool, **options: Any
 ) -> None:
     """Filter a weighted layer, and store what is left as a new layer."""
-    given = {key: value for key, value in options.items() if value is not None}
     with ip.connect() as db:
         whole = db.pull(dataset, layers=[layer])[layer]
-        kept = ip.backbone(whole, method, **given)
+        kept = ip.backbone(whole, method, **only_set(options))
         db.add_layer(dataset, kept, replace=replace)
     show(ip.Network((), [whole, kept]).describe(), as_json=as_json)
 

@@ -31,6 +31,11 @@ def together(*options: Callable[..., Any]) -> Callable[..., Any]:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+def only_set(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user has set, so that the others keep the Python call's defaults."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
 def numbers(_context: Any, _option: Any, text: str | None) -> list[float] | None:
     """Read an option such as 10,100,1000."""
     try:

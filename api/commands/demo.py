@@ -4,16 +4,12 @@ import textwrap
 from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 import interplex as ip
 from interplex.commands.common import examples, show
 from interplex.core.program import program
-
-if TYPE_CHECKING:
-    from interplex.database import Database
 
 AIRLINES, TUMOURS = "us-airlines", "tcga"
 # It tells the demo's dataset from a user's own of the same name.
@@ -48,21 +44,10 @@ def demo() -> None:
     What an earlier demo stored stays as it is, with all that you have added to it.
     """
     with ip.connect() as db:
-        _airlines(db)
-        _tumours(db)
-        pages = [_report(db, name).resolve() for name in (AIRLINES, TUMOURS)]
+        pages = [_airlines(db), _tumours(db)]
     _list("Reports, to open in a browser", map(str, pages))
     _list("Try next", (f"{program()} {line}" for line in _NEXT))
     _list("See the graph, and query it in Cypher", [f"{program()} explore {AIRLINES}"])
-
-
-def _report(db: "Database", name: str) -> Path:
-    try:
-        return ip.report(db, name)
-    except ip.InputError:
-        # The usual name belongs to a file of the user's.
-        others = (Path(f"{name}-{number}.html") for number in count(2))
-        return ip.report(db, name, next(path for path in others if not path.exists()))
 
 
 def _list(heading: str, lines: Iterable[str]) -> None:
@@ -70,47 +55,53 @@ def _list(heading: str, lines: Iterable[str]) -> None:
     click.echo("\n".join(f"  {line}" for line in lines))
 
 
-def _stored(db: "Database", name: str, make: Callable[[], "ip.Network"]) -> "ip.Network":
-    """The demo's dataset, which is made and saved only the first time."""
+def _store_once(db: "ip.Database", name: str, make: Callable[[], "ip.Network"]) -> None:
+    """Make and save the demo's dataset, unless an earlier demo has."""
     if name not in set(db.datasets().name):
         network = make()
         report = network.report
         report.notes.append(_MARK)
         db.save(name, network.with_report(report))
-        return network
-    network = db.pull(name)
-    if _MARK not in network.report.notes:
+    elif _MARK in db.read(name, lambda stored: stored.catalog.report.notes):
+        click.echo(f"Using the stored {name!r}. To start afresh: {program()} drop {name}", err=True)
+    else:
         raise ip.InputError(
             f"A dataset named {name!r} is stored, and it is not the demo's. Drop it, or set "
             "INTERPLEX_HOME to another folder for the demo."
         )
-    click.echo(f"Using the stored {name!r}. To start afresh: {program()} drop {name}", err=True)
-    return network
 
 
-def _airlines(db: "Database") -> None:
+def _airlines(db: "ip.Database") -> Path:
     click.secho("US airlines: why do carriers fly the same routes?", bold=True)
-    network = _stored(db, AIRLINES, ip.datasets.us_airlines)
+    _store_once(db, AIRLINES, ip.datasets.us_airlines)
     if db.results(AIRLINES).empty:
+        network = db.pull(AIRLINES)
         plain, spatial = ip.fit(network, "degree"), ip.fit(network, "binned")
         overlaps = ip.overlap(network, plain), ip.overlap(network, spatial)
         db.write(AIRLINES, plain, spatial, *overlaps, spatial.sample(10, seed=1))
-    _tell(db, AIRLINES, "The routes that size and distance explain least:", _SURPRISES)
+    return _tell(db, AIRLINES, "The routes that size and distance explain least:", _SURPRISES)
 
 
-def _tumours(db: "Database") -> None:
+def _tumours(db: "ip.Database") -> Path:
     click.secho("\nBreast tumours: which genes and miRNAs vary together?", bold=True)
-    _stored(db, TUMOURS, lambda: ip.infer(ip.datasets.tcga()))
-    _tell(db, TUMOURS, "The strongest links between a gene and a miRNA:", _REGULATION)
+    _store_once(db, TUMOURS, lambda: ip.infer(ip.datasets.tcga()))
+    return _tell(db, TUMOURS, "The strongest links between a gene and a miRNA:", _REGULATION)
 
 
-def _tell(db: "Database", name: str, heading: str, query: str) -> None:
-    from interplex.reporting import findings
+def _tell(db: "ip.Database", name: str, heading: str, query: str) -> Path:
+    """Print a dataset's findings and a query's rows, and write its report."""
+    from interplex.plots.report.findings import findings
+    from interplex.plots.report.page import render
+    from interplex.plots.viewer.saving import is_free, save_page
+    from interplex.reporting import read_contents
 
-    for finding in findings(db, name):
+    contents = read_contents(db, name)
+    for finding in findings(contents):
         click.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
     click.echo(f"\n{heading}")
     show(db.query(query, dataset=name), as_json=False)
+    paths = (Path(f"{name}.html" if n == 1 else f"{name}-{n}.html") for n in count(1))
+    return save_page(next(filter(is_free, paths)), lambda: render(contents), False).resolve()
 
 
 COMMANDS = [demo]

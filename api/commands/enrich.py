@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import interplex as ip
-from interplex.commands.common import examples, json_option, name_option, show
-from interplex.commands.study import read_study, reading_options
+from interplex.commands.common import examples, json_option, name_option, only_set, show
+from interplex.commands.study import read_tables, reading_options
 
 _COLUMNS = "FILE[:COLUMN,...]"
 _communities_option = click.option(
@@ -36,7 +36,7 @@ _communities_option = click.option(
 @json_option
 def enrich(dataset: str, sets: str, communities: str, as_json: bool, **given: Any) -> None:
     """Test the communities of DATASET against gene sets or a node column, and store the result."""
-    options = {key: value for key, value in given.items() if value is not None}
+    options = only_set(given)
     if "background" in options:
         options["background"] = ip.read_list(options["background"])
     with ip.connect() as db:
@@ -63,9 +63,7 @@ def enrich(dataset: str, sets: str, communities: str, as_json: bool, **given: An
 @reading_options
 def profiles(dataset: str, communities: str, as_json: bool, **given: Any) -> None:
     """Sum up each community of DATASET for each sample, test that against traits, and store it."""
-    tables, options, notes = read_study(**given)
-    for note in notes:
-        click.echo(note, err=True)
+    tables, options = read_tables(**given)
     with ip.connect() as db:
         result = ip.community_profiles(db.result(dataset, communities), tables, **options)
         db.write(dataset, result)

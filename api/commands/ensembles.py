@@ -26,6 +26,7 @@ from interplex.commands.models import (
     pull_for_fit,
     stored_fits,
 )
+from interplex.core.errors import check_choice
 
 
 @click.command(
@@ -81,12 +82,9 @@ def sample(
     as_json: bool,
 ) -> None:
     """Draw null models from stored fits, and store them as NULL_LINK relationships."""
-    from interplex.analytics.ensembles.fitted.network_fit import NetworkFit
-
     with ip.connect() as db:
-        samples = NetworkFit(stored_fits(db, dataset, layers, fit_name, distances)).sample(
-            count, seed
-        )
+        fits = ip.NetworkFit(stored_fits(db, dataset, layers, fit_name, distances))
+        samples = fits.sample(count, seed)
         db.write(dataset, samples)
     show(*samples.layers.values(), as_json=as_json)
 
@@ -122,8 +120,6 @@ def generate(
     **options: Any,
 ) -> None:
     """Draw a new layer on a dataset's nodes, from wanted degrees and a decay."""
-    from interplex.core.errors import check_choice
-
     with ip.connect() as db:
         kinds = db.pull(dataset).kinds
         kind = next(iter(kinds)) if kind is None and len(kinds) == 1 else kind

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples
 
 
@@ -20,7 +21,6 @@ from interplex.commands.common import examples
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def explore(dataset: str | None, write: bool, port: int | None, no_browser: bool) -> None:
     """Run Cypher in a local page, and see its results as tables, graphs and maps."""
-    from interplex.database import connect
     from interplex.explorer.server import serving
 
     async def serve() -> None:
@@ -34,7 +34,7 @@ def explore(dataset: str | None, write: bool, port: int | None, no_browser: bool
 
     # Being told to end is like Ctrl+C: the server closes, and its private page is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with connect() as db, suppress(KeyboardInterrupt):
+    with ip.connect() as db, suppress(KeyboardInterrupt):
         asyncio.run(serve())
 
 

@@ -61,10 +61,18 @@ def export(
                 dataset, layers=list(layers) or None, results=with_results or list(carried) or False
             )
         else:
-            thing = db.result(dataset, result, layer=next(iter(layers), None))
+            thing = _result(db, dataset, result, next(iter(layers), None))
     written = ip.export(thing, path, format, crs=crs, replace=replace)
     names = list(map(str, written))
     click.echo(json.dumps({"files": names}) if as_json else "\n".join(f"Wrote {n}" for n in names))
+
+
+def _result(db: "ip.Database", dataset: str, name: str, layer: str | None) -> "ip.Result":
+    try:
+        return db.result(dataset, name, layer)
+    except ip.InputError:
+        # A fit comes back only with the user's own function or matrix, but its tables need neither.
+        return ip.Result(db.record(dataset, name, layer))
 
 
 COMMANDS = [export]

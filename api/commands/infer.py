@@ -1,4 +1,4 @@
-"""`interplex infer` and `interplex sweep`."""
+"""`interplex infer`, `differential` and `sweep`."""
 
 from typing import Any
 
@@ -13,14 +13,24 @@ from interplex.commands.common import (
     scheduler_option,
     seed_option,
     show,
+    together,
 )
-from interplex.commands.study import (
-    estimator_options,
-    group_options,
-    pair_options,
-    rule_options,
-    store_network,
+from interplex.commands.study import bin_options, rule_options, store_network, study_options
+
+_ESTIMATORS = ["smooth", "gaussian", "pearson", "spearman"]
+_ESTIMATORS += ["plugin", "miller_madow", "shrinkage", "ksg"]
+
+_dependence_options = together(
+    click.option("--by", metavar="FILE[:COLUMN]", help="The samples' groups, or a column of obs."),
+    click.option("--group", "groups", multiple=True, metavar="LABEL", help="Only these groups."),
+    click.option("--estimator", type=click.Choice(_ESTIMATORS), help="[default: smooth]"),
+    bin_options,
+    click.option("--k", type=int, help="Neighbours, for ksg. [default: 3]"),
+    click.option("--regulators", metavar="FILE", help="Only pairs with an end in this list."),
+    click.option("--pairs", metavar="FILE", help="Only the pairs in this list of links."),
     study_options,
+    seed_option,
+    scheduler_option,
 )
 
 
@@ -47,12 +57,7 @@ from interplex.commands.study import (
 @click.option("--step", type=int, metavar="N", help="Samples between windows. [default: --window]")
 @click.option("--normalise", is_flag=True, help="Scale estimates to between 0 and 1.")
 @click.option("--min-samples", type=int, metavar="N", help="The fewest that a pair must share.")
-@estimator_options
-@pair_options
-@group_options
-@study_options
-@seed_option
-@scheduler_option
+@_dependence_options
 def infer(**given: Any) -> None:
     """Link the variables of tables by mutual information, and store the network as DATASET.
 
@@ -60,6 +65,23 @@ def infer(**given: Any) -> None:
     pass every rule that is given for its layer; with none, --fdr 0.05 and --per-node 10.
     """
     store_network("infer", **given)
+
+
+@click.command(
+    epilog=examples(
+        "differential changes gene=rna.csv --by pam50.csv --group 1 --group 3",
+        "differential changes gene=rna.csv --by clinic.csv:stage --adjust clinic.csv:purity",
+        "differential changes gene=cells.h5ad --by condition --adjust batch",
+    )
+)
+@click.option("--fdr", type=float, help="The false discovery rate. [default: 0.05]")
+@click.option("--permutations", type=int, metavar="N", help="Also check p-values by permuting.")
+@_dependence_options
+def differential(**given: Any) -> None:
+    """Find the links that differ between the groups of --by, and store them as DATASET."""
+    if given["by"] is None:
+        raise click.UsageError("Name the groups of samples with --by FILE[:COLUMN].")
+    store_network("differential", **given)
 
 
 @click.command(epilog=examples("sweep brca", "sweep brca gene_gene --thresholds 0.1,0.2,0.4"))
@@ -86,4 +108,4 @@ def sweep(
     show(result if as_json else result.sweep, as_json=as_json)
 
 
-COMMANDS = [infer, sweep]
+COMMANDS = [infer, differential, sweep]

@@ -10,6 +10,7 @@ from interplex.commands.common import (
     examples,
     json_option,
     name_option,
+    only_set,
     seed_option,
     show,
     together,
@@ -155,7 +156,7 @@ def changes(
 def _run(dataset: str, which: str, layers: tuple[str, ...], as_json: bool, **given: Any) -> None:
     from interplex.analytics.measures.catalogue import check_options, find_measure
 
-    options = {key: value for key, value in given.items() if value is not None}
+    options = only_set(given)
     if which in _LAYER_MAKERS:
         check_options(which, options, _LAYER_MAKERS[which])
     else:

@@ -108,10 +108,8 @@ def given_space(distances: str | None) -> dict[str, Any]:
 
 def stored_fits(
     db: "Database", dataset: str, layers: Sequence[str], name: str | None, distances: str | None
-) -> dict[str, Any]:
+) -> "dict[str, ip.Fit]":
     """The fit of a name for each layer: by default for every layer that has it."""
-    from interplex.analytics.ensembles.fitted.fit import Fit
-
     if name is None:
         stored = db.results(dataset).query("analysis == 'fit'")
         names = stored.name[stored.layer.isin(layers) | (not layers)].unique()
@@ -120,7 +118,4 @@ def stored_fits(
         if not len(names):
             raise NotFoundError(f"There is no such fit yet. Run: interplex fit {dataset}")
         [name] = names
-    fits = db.fits(dataset, name, layers or None, **given_space(distances))
-    if not all(isinstance(fit, Fit) for fit in fits.values()):
-        raise InputError(f"Result {name!r} is not a fit.")
-    return fits
+    return db.fits(dataset, name, layers or None, **given_space(distances))

@@ -8,7 +8,7 @@ import interplex as ip
 from interplex.commands.common import examples, scheduler_option, show
 from interplex.commands.study import (
     bin_options,
-    read_study,
+    read_tables,
     reading_options,
     rule_options,
     store_network,
@@ -53,9 +53,7 @@ def partial(**given: Any) -> None:
 @reading_options
 def factorise(dataset: str, layer: str, as_json: bool, **given: Any) -> None:
     """Store a chordal layer's cliques and separators, and the joint entropy of its variables."""
-    tables, options, notes = read_study(**given)
-    for note in notes:
-        click.echo(note, err=True)
+    tables, options = read_tables(**given)
     table = tables if len(tables) > 1 else next(iter(tables.values()))
     with ip.connect() as db:
         result = ip.factorise(db.pull(dataset, layers=[layer])[layer], table, **options)

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 import interplex as ip
-from interplex.commands.common import examples, json_option, name_option, seed_option, show
+from interplex.commands.common import (
+    examples,
+    json_option,
+    name_option,
+    only_set,
+    seed_option,
+    show,
+)
 from interplex.commands.models import distances_option, layers_option, stored_fits
 
 
@@ -42,7 +49,7 @@ def predict(
 
     The score joins an ensemble, neighbourhoods and the other layers, and is tested on hidden links.
     """
-    combined = {key: value for key, value in combined.items() if value not in (None, ())}
+    combined = only_set(combined)
     by_fit = bool(fit_name or surprising or distances)
     if by_fit and combined:
         raise click.UsageError(f"--{next(iter(combined))} does not apply to a fit's own ranking.")

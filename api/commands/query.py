@@ -70,7 +70,9 @@ def query(
 def as_csv(table: "pd.DataFrame") -> str:
     """A query's rows as CSV, in which no text can run as a formula."""
     texts = table.select_dtypes(["object", "string"]).map(_cell)
-    return table.assign(**texts).to_csv(index=False, lineterminator="\n")
+    guarded = table.copy()
+    guarded[texts.columns] = texts
+    return guarded.to_csv(index=False, lineterminator="\n")
 
 
 def _parameters(arguments: list[str], as_text: bool) -> dict[str, Any]:

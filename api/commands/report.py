@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+import interplex as ip
 from interplex.commands.common import examples, json_option
 
 
@@ -20,11 +21,8 @@ from interplex.commands.common import examples, json_option
 @json_option
 def report(dataset: str, output: Path | None, replace: bool, as_json: bool) -> None:
     """Write a dataset's findings, map, figures, tables and methods as one HTML file."""
-    from interplex import reporting
-    from interplex.database import connect
-
-    with connect() as db:
-        path = reporting.report(db, dataset, output, replace=replace).resolve()
+    with ip.connect() as db:
+        path = ip.report(db, dataset, output, replace=replace).resolve()
     written = {"dataset": dataset, "path": str(path), "bytes": path.stat().st_size}
     click.echo(json.dumps(written) if as_json else f"Wrote {path}")
 

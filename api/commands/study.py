@@ -15,6 +15,7 @@ from interplex.commands.common import (
     decimal_option,
     json_option,
     named_path,
+    only_set,
     path_and_words,
     sheet_option,
     show,
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 _OF_TABLES = ("orient", "index", "header", "ignore")
 _READING = (*_OF_TABLES, "duplicates", "field", "dayfirst", "decimal", "encoding", "sheet")
 _SEVERAL_COLUMNS = ("adjust", "traits")
-_ESTIMATORS = ["smooth", "gaussian", "pearson", "spearman"]
-_ESTIMATORS += ["plugin", "miller_madow", "shrinkage", "ksg"]
 
 
 def _rule(flag: str, kind: click.ParamType, help: str) -> Callable[..., Any]:
@@ -64,19 +63,6 @@ bin_options = together(
         help="How many bins, or the edges between them. [default: from the number of samples]",
     ),
     click.option("--binning", type=click.Choice(["frequency", "width", "none"])),
-)
-estimator_options = together(
-    click.option("--estimator", type=click.Choice(_ESTIMATORS), help="[default: smooth]"),
-    bin_options,
-    click.option("--k", type=int, help="Neighbours, for ksg. [default: 3]"),
-)
-group_options = together(
-    click.option("--by", metavar="FILE[:COLUMN]", help="The samples' groups, or a column of obs."),
-    click.option("--group", "groups", multiple=True, metavar="LABEL", help="Only these groups."),
-)
-pair_options = together(
-    click.option("--regulators", metavar="FILE", help="Only pairs with an end in this list."),
-    click.option("--pairs", metavar="FILE", help="Only the pairs in this list of links."),
 )
 reading_options = together(
     click.argument("dataset"),
@@ -128,7 +114,7 @@ study_options = together(
 def store_network(analysis: str, dataset: str, replace: bool, as_json: bool, **given: Any) -> None:
     """Read the files, call `ip.<analysis>`, and store and print its network."""
     scheduler = given.pop("scheduler", None)
-    tables, options, notes = read_study(**given)
+    tables, options, notes = _read_study(**given)
     with ip.connect() as db:
         if not replace and dataset in set(db.datasets()["name"]):
             raise ip.InputError(f"A dataset named {dataset!r} exists. Add --replace to replace it.")
@@ -145,7 +131,15 @@ def store_network(analysis: str, dataset: str, replace: bool, as_json: bool, **g
     show(network, as_json=as_json)
 
 
-def read_study(
+def read_tables(**given: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Give the tables and the analysis's other arguments, and print the notes on what was read."""
+    tables, options, notes = _read_study(**given)
+    for note in notes:
+        click.echo(note, err=True)
+    return tables, options
+
+
+def _read_study(
     files: tuple[str, ...],
     prices: bool,
     log_returns: bool,
@@ -155,7 +149,7 @@ def read_study(
     **given: Any,
 ) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
     """Give the tables, the analysis's other arguments, and notes on what was read."""
-    options = {name: value for name, value in given.items() if value not in (None, ())}
+    options = only_set(given)
     if not prices and (
         log_returns or remove_market or market or drop_splits or given["all_columns"]
     ):

@@ -47,10 +47,10 @@ def theory(
     MODEL is exponential or power. Give theta or degree with d0 or delta, or degree with cost (the
     total cost over the number of nodes).
     """
-    from interplex.analytics.ensembles.theory import layer, predict
-
-    solved = [layer(model, **values, **space) for model, values in map(_parse, layers)]
-    result = predict({str(number): one for number, one in enumerate(solved, 1)}, name=name)
+    solved = [ip.theory.layer(model, **values, **space) for model, values in map(_parse, layers)]
+    result = ip.theory.predict(
+        {str(number): one for number, one in enumerate(solved, 1)}, name=name
+    )
     if dataset is not None:
         with ip.connect() as db:
             db.write(dataset, result)

@@ -8,6 +8,9 @@ from interplex.core.results import Record
 #: Standard errors to each side of a 95% interval.
 Z_95 = 1.96
 
+_KEPT_OF_SPACE = dict.fromkeys(["binned", "exponential", "power"], "distance")
+_KEPT_OF_SPACE["cost"] = "a cost of each pair"
+
 
 def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
@@ -43,10 +46,10 @@ def allowed_for(fit: Record) -> list[str]:
     given = ["each node's number of links"]
     if fit.summary.get("weights"):
         given.append("their total weight")
-    if fit.summary["model"] != "degree":
-        given.append("a cost of each pair" if fit.summary["model"] == "cost" else "distance")
+    if kept := _KEPT_OF_SPACE.get(fit.summary["model"]):
+        given.append(kept)
     if isinstance(asked.get("blocks"), str):
-        given.append(asked["blocks"])
+        given.append(f"the links between blocks by {asked['blocks']}")
     if fit.summary.get("reciprocity"):
         given.append("how many links are returned")
     return [*given, *map(str, asked.get("covariates") or ())]

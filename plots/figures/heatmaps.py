@@ -19,7 +19,7 @@ from interplex.plots.drawing.values import captions
 from interplex.plots.figures import style
 from interplex.plots.figures.style import SMALL, literal
 
-INFORMATION = "Mutual information (nats)"
+_INFORMATION = "Mutual information (nats)"
 #: The least height of a row's name, in points, and its font size where there is more room.
 _LEAST_NAME, _USUAL_NAME = 4.0, 7.0
 _TREE_DEPTH = 0.12
@@ -32,7 +32,7 @@ Groups: TypeAlias = str | Mapping[str, object] | pd.Series
 
 def weight_label(data: Any) -> str:
     """Name the values. A layer does not record its unit, so its weights are just weights."""
-    return "Link weight" if isinstance(data, Layer) else INFORMATION
+    return "Link weight" if isinstance(data, Layer) else data.attrs.get("measure", _INFORMATION)
 
 
 def checked_matrix(matrix: Any) -> tuple[pd.DataFrame, bool]:

@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from interplex.core.spaces import EARTH_RADIUS_KM
+
 ProjectionName = Literal["auto", "albers", "equal_earth", "degrees"]
 
-EARTH_KM = 6371.0088
 _EQUAL_EARTH = np.polynomial.Polynomial([0, 1.340264, 0, -0.081106, 0, 0, 0, 0.000893, 0, 0.003796])
 #: A cone of this constant is as good as a cylinder, and needs no formula of its own.
 _FLATTEST_CONE = 1e-4
@@ -47,7 +48,7 @@ def _equal_earth(points: np.ndarray, middle: float) -> np.ndarray:
     lon, lat = np.radians(points[..., 0] - middle), np.radians(points[..., 1])
     theta = np.arcsin(3**0.5 / 2 * np.sin(lat))
     x = 2 / 3**0.5 * lon * np.cos(theta) / _EQUAL_EARTH.deriv()(theta)
-    return EARTH_KM * np.stack([x, _EQUAL_EARTH(theta)], axis=-1)
+    return EARTH_RADIUS_KM * np.stack([x, _EQUAL_EARTH(theta)], axis=-1)
 
 
 def _albers(points: np.ndarray, middle: float, parallels: np.ndarray) -> np.ndarray:
@@ -60,4 +61,4 @@ def _albers(points: np.ndarray, middle: float, parallels: np.ndarray) -> np.ndar
 
     angle, own = cone * np.radians(points[..., 0] - middle), radius(np.radians(points[..., 1]))
     y = radius(parallels.mean()) - own * np.cos(angle)
-    return EARTH_KM * np.stack([own * np.sin(angle), y], axis=-1)
+    return EARTH_RADIUS_KM * np.stack([own * np.sin(angle), y], axis=-1)

@@ -15,16 +15,11 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from interplex.core.errors import InputError, check_choice
 from interplex.core.layer import Layer
+from interplex.core.spaces import EARTH_RADIUS_KM
 from interplex.plots.drawing.colours import GREY
 from interplex.plots.drawing.land import land
 from interplex.plots.drawing.layout import Layout, about
-from interplex.plots.figures.projections import (
-    EARTH_KM,
-    Projection,
-    ProjectionName,
-    fitting,
-    is_world,
-)
+from interplex.plots.figures.projections import Projection, ProjectionName, fitting, is_world
 from interplex.plots.figures.style import SMALL, literal
 
 Box = tuple[float, float, float, float]
@@ -201,7 +196,7 @@ class Sheet:
         lon, lat = self.window.mean(axis=0) * [1, not self.projection.world]
         step = self.project(np.array([[lon + 0.01, lat], [lon + 0.02, lat]]))
         per_km = np.hypot(*(step[1] - step[0])) / (
-            np.radians(0.01) * EARTH_KM * np.cos(np.radians(lat))
+            np.radians(0.01) * EARTH_RADIUS_KM * np.cos(np.radians(lat))
         )
         if not np.isfinite(per_km):
             return

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 #: How many layers get their own sentences, tables and figures.
 FEATURED_LAYERS = 4
+#: How many nodes, layers or sets a sentence names.
+MOST_NAMED = 3
 MOST_RESULTS = 30
 
 

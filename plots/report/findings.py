@@ -22,11 +22,11 @@ from interplex.plots.drawing.words import (
     listed,
     number,
 )
-from interplex.plots.report.contents import FEATURED_LAYERS, Contents
+from interplex.plots.report.contents import FEATURED_LAYERS, MOST_NAMED, Contents
+from interplex.plots.report.groups import communities, enrichment, profiles
 
 _CLEAR_CORRELATION = 0.1
 _LEAST_LINKS_FOR_CORRELATION = 100
-_MOST_NAMED = 3
 #: A smaller gap in AIC does not tell two models apart.
 _CLEAR_AIC = 2
 #: Standard deviations. The test of an overlap looks only for an excess.
@@ -42,7 +42,8 @@ _SHAPES = {
 def findings(contents: Contents) -> list[str]:
     data = _size, _growth, _timelines, _hubs, _mixing, _overlap
     models = _distance, _comparisons, _coefficients, _tests, _uncalibrated, _links, _predictions
-    return [sentence for part in (*data, *models) for sentence in part(contents)]
+    groups = communities, enrichment, profiles
+    return [sentence for part in (*data, *groups, *models) for sentence in part(contents)]
 
 
 def _size(contents: Contents) -> Iterator[str]:
@@ -55,7 +56,7 @@ def _size(contents: Contents) -> Iterator[str]:
     links, layers = count(sum(map(len, own)), "link"), count(len(counted), "layer")
     sentence = f"The network has {listed(kinds) or 'no nodes'}, with {links} in {layers}."
     if derived := [layer.name for layer in network if layer.name not in counted]:
-        sentence += f" That leaves out {listed(derived, _MOST_NAMED)}, made from other layers."
+        sentence += f" That leaves out {listed(derived, MOST_NAMED)}, made from other layers."
     if len(contents.by_size) > 1:
         largest = contents.by_size[0]
         sentence += f" The largest layer is {largest.name}, with {count(len(largest), 'link')}."
@@ -87,7 +88,7 @@ def _timelines(contents: Contents) -> Iterator[str]:
         values = ends.drop(columns="time").select_dtypes("number").dropna(axis=1)
         parts = [
             f"the {str(name).replace('_', ' ')} went from {number(start)} to {number(end)}"
-            for name, (start, end) in values.iloc[:, :_MOST_NAMED].items()
+            for name, (start, end) in values.iloc[:, :MOST_NAMED].items()
         ]
         if parts:
             yield f"From {' to '.join(ends.time.astype(str))}, {listed(parts)}."
@@ -97,7 +98,7 @@ def _hubs(contents: Contents) -> Iterator[str]:
     for table in contents.tables_of("hubs"):
         rows = table.rows
         # Nodes that tie with the next are no more notable than it.
-        beyond = rows.degree.iloc[_MOST_NAMED] if len(rows) > _MOST_NAMED else rows.degree.min()
+        beyond = rows.degree.iloc[MOST_NAMED] if len(rows) > MOST_NAMED else rows.degree.min()
         hubs = [
             f"{_caption(contents.network.kinds[row.kind], row.id)} ({count(row.degree, 'link')})"
             for row in rows[rows.degree > beyond].itertuples()
@@ -175,7 +176,7 @@ def _differing_pairs(pairs: pd.DataFrame, given: str) -> Iterator[str]:
             f"{row.layer_a}–{row.layer_b} ({row.observed:,} against {number(row.expected)})"
             for row in rows.itertuples()
         ]
-        return f": {listed(counts, _MOST_NAMED)}." if counts else "."
+        return f": {listed(counts, MOST_NAMED)}." if counts else "."
 
     more = pairs[pairs.q_value <= SIGNIFICANT].sort_values("z", ascending=False)
     fewer = pairs[pairs.z < -_FAR_BELOW].sort_values("z")
@@ -299,13 +300,15 @@ def _factor(row: Any, step: float) -> str:
 def _tests(contents: Contents) -> Iterator[str]:
     for record in contents.whole("test")[-FEATURED_LAYERS:]:
         where = "the network" if record.layer is None else record.layer
-        for row in record.tables["tests"].dropna(subset="p_value")[:FEATURED_LAYERS].itertuples():
+        tests = record.tables["tests"].dropna(subset="p_value")
+        for row in tests[:FEATURED_LAYERS].itertuples():
+            corrected = f", q = {row.q_value:.2g}" * (len(tests) > 1)
             verdict = "higher than" if row.observed > row.mean else "lower than"
-            verdict = verdict if row.p_value <= SIGNIFICANT else "not clearly different from"
+            verdict = verdict if row.q_value <= SIGNIFICANT else "not clearly different from"
             yield (
                 f"The {row.statistic.replace('_', ' ')} of {where}, {number(row.observed)}, is "
                 f"{verdict} the {number(row.mean)} ± {number(row.sd)} that chance gives, given "
-                f"{listed(contents.given(record))} (p = {row.p_value:.2g})."
+                f"{listed(contents.given(record))} (p = {row.p_value:.2g}{corrected})."
             )
 
 

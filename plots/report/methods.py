@@ -17,13 +17,16 @@ _MOST_CHARACTERS = 80
 _ESTIMATORS = {
     "smooth": "mutual information, estimated from smooth scores of the ranks",
     "plugin": "mutual information, estimated from counts in bins",
+    "miller_madow": "mutual information, estimated from counts in bins less Miller and Madow's bias",
+    "shrinkage": "mutual information, estimated from shrunken counts in bins",
     "ksg": "mutual information, estimated from nearest neighbours",
     "gaussian": "the mutual information of a Gaussian copula",
     "pearson": "Pearson's correlation",
     "spearman": "Spearman's correlation",
 }
-#: Options that only one estimator reads.
-_ESTIMATOR_OF = {"bins": "plugin", "binning": "plugin", "k": "ksg"}
+_BINNED = ("plugin", "miller_madow", "shrinkage", "ksg")
+#: Options that only some estimators read.
+_READ_BY = {"bins": _BINNED, "binning": _BINNED, "k": ("ksg",)}
 _RULES = {
     "fdr": "a false discovery rate of {}",
     "bonferroni": "a family-wise error rate of {} (Bonferroni)",
@@ -100,7 +103,7 @@ def _inference(contents: Contents) -> Iterator[str]:
     counts = [f"{what.replace('_', ' ')} {n:,}" for what, n in report.counts.items()]
     if counts:
         yield f"The counts were: {listed(counts)}."
-    unused = [key for key, user in _ESTIMATOR_OF.items() if user != options.get("estimator")]
+    unused = [key for key, users in _READ_BY.items() if options.get("estimator") not in users]
     if settings := _settings(options, *unused):
         yield f"The options were: {settings}."
 
@@ -143,6 +146,13 @@ def _analysis(record: Record) -> str:
             f"The flows{where} were fitted by a gravity model, a Poisson regression that keeps "
             f"each node's totals{settings}."
         )
+    if record.analysis == "enrichment":
+        return (
+            "Each community was tested against each set by the hypergeometric test, among the "
+            f"network's own nodes, with q-values for the number of tests{settings}."
+        )
+    if options.get("measure") == "communities" and not options.get("groups"):
+        return f"Communities{where} were found by the Leiden method, by modularity{settings}."
     return f"The {record.analysis} “{record.name}”{where} was computed{settings}."
 
 

@@ -31,15 +31,22 @@ def _seal(body: bytes) -> bytes:
     return _SEAL.format(hashlib.sha256(body).hexdigest()).encode()
 
 
+def is_free(path: Path) -> bool:
+    """Whether a page can go there with no loss: it holds nothing, or an unedited page."""
+    if not path.is_file():
+        return not path.exists()
+    if path.stat().st_size >= _LARGEST_PAGE:
+        return False
+    old = path.read_bytes()
+    return not old or old[-_SEAL_BYTES:] == _seal(old[:-_SEAL_BYTES])
+
+
 def _check(path: Path, replace: bool) -> None:
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not a plain file.")
-    if replace or not path.exists() or not path.stat().st_size:
-        return
-    old = path.read_bytes() if path.stat().st_size < _LARGEST_PAGE else b""
-    if old[-_SEAL_BYTES:] != _seal(old[:-_SEAL_BYTES]):
+    if not (replace or is_free(path)):
         raise InputError(
             f"{path} exists, and is not an unedited page of Interplex's. Name another file, or "
             "pass replace=True (--replace)."

@@ -18,7 +18,8 @@ def test_fit_and_sample(db, cli, carriers):
     total = json.loads(cli("fit", "carriers", "--model", "power", "--json"))
     fits = ip.fit(carriers, "power")
     assert total["entropy"] == pytest.approx(fits.entropy)
-    assert db.result("carriers", "power_total").entropy == pytest.approx(fits.entropy)
+    whole = db.result("carriers", "power_total", expect=ip.NetworkFit)
+    assert whole.entropy == pytest.approx(fits.entropy) and whole["WN"].name == "power"
     stored = db.query(
         "MATCH (a:Node {dataset: 'carriers'})-[r:WN]->(b) RETURN a.id AS a, b.id AS b, r.p AS p"
     )
@@ -27,6 +28,25 @@ def test_fit_and_sample(db, cli, carriers):
     cli("sample", "carriers", "-n", 3, "--seed", 4)
     back = db.result("carriers", "power_samples", layer="WN")
     assert [set(one.keys) for one in back] == [set(one.keys) for one in fits["WN"].sample(3, 4)]
+
+
+def test_a_total_comes_back_with_its_own_fits_or_with_none(db, cli, carriers, tmp_path):
+    db.save("totals", carriers)
+    fits = ip.NetworkFit(
+        {
+            "F9": ip.fit(carriers["F9"], "cost", cost=np.sqrt),
+            "WN": ip.fit(carriers["WN"], "degree"),
+        },
+        {"AA": "It has no links."},
+    )
+    db.write("totals", fits, ip.fit(carriers["WN"], "degree", name="twin"))
+    back = db.result("totals", fits.name, cost=np.sqrt)
+    assert back.name == fits.name and back.left_out.equals(fits.left_out)
+    assert set(back.sample(1, 3)[0]["F9"].keys) == set(fits.sample(1, 3)[0]["F9"].keys)
+    assert "Wrote" in cli("export", "totals", tmp_path / "total.csv", "--result", fits.name)
+    db.write("totals", ip.fit(carriers["F9"], "cost", cost="d"))
+    left = db.result("totals", fits.name)
+    assert type(left) is ip.Result and left.entropy == fits.entropy
 
 
 def test_correlated_layers_come_back_together(db, cli, carriers):

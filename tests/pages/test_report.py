@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import interplex as ip
-from interplex import reporting
 from interplex.plots.report.contents import Contents
 from interplex.plots.report.findings import findings
 from interplex.plots.report.methods import methods
 from interplex.plots.report.tables import as_cells, result_tables
+from interplex.reporting import read_contents
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +150,38 @@ def test_findings_say_what_explains_the_overlap_and_which_law_is_better():
     assert "one free factor for each band of distance (“binned”)" in methods(contents)
 
 
+def test_findings_tell_communities_and_what_they_stand_for():
+    cliques = [pair for ids in ("abcdef", "ghijkl") for pair in itertools.combinations(ids, 2)]
+    net = ip.read_network(pd.DataFrame([*cliques, ("a", "g")], columns=["source", "target"]))
+    groups = ip.communities(net, samples=5, seed=1)
+    rich = ip.enrich(groups, {"early": list("abcdef"), "mixed": list("abgh")}, fdr=1)
+    values = pd.DataFrame(np.random.default_rng(1).normal(size=(80, 12)), columns=[*"abcdefghijkl"])
+    age = values[list("abcdef")].sum(axis=1).to_frame("age")
+    results = groups, rich, ip.community_profiles(groups, values.add(age.age, axis=0), age)
+    text = " ".join(findings(Contents("cliques", net, [], [one.record() for one in results])))
+    # Q = 30/31 - 1/2, and q = 4 tests / C(12, 6).
+    assert "into 2 communities (“communities”), with a modularity of 0.468" in text
+    assert "They are clearer than those of rewired networks" in text
+    assert "1 community of “communities” is rich" in text and "mixed" not in text
+    assert "in early (6 nodes against 3 expected, q = 0.0043)" in text
+    assert "2 communities of “communities” are tied to a trait" in text and " to age (r = " in text
+
+
+def test_a_fit_without_space_is_not_said_to_allow_for_distance(square):
+    fit = ip.fit(square["other"], "blocks", blocks="side")
+    text = methods(Contents("square", square, [fit.record()]))
+    assert "number of links and the links between blocks by side" in text
+
+
+def test_a_test_of_several_statistics_is_judged_by_its_q_values():
+    fit = ip.fit(ip.datasets.us_airlines()["F9"], "degree")
+    record = ip.null_test(fit, {"size": len, "same": len}, samples=3, seed=1).record()
+    record.tables["tests"][["p_value", "q_value"]] = [[0.04, 0.08], [1, 1]]
+    net = ip.Network((), [fit.layer])
+    text = " ".join(findings(Contents("frontier", net, [fit.record()], [record])))
+    assert text.count("not clearly different") == 2 and "p = 0.04, q = 0.08" in text
+
+
 def test_methods_tell_how_a_network_was_inferred():
     net = ip.infer(ip.datasets.tcga()["mirna"], fdr=0.01, estimator="spearman")
     text = methods(Contents("tumours", net))
@@ -169,14 +201,14 @@ def test_the_uncalibrated_tests_of_release_0_1_0_are_named_and_left_out(db, case
         db.restore(
             cases.parent / "cypher" / "release_0_1_0.zip", "release 0.1.0", name="report-old"
         )
-    text = " ".join(reporting.findings(db, "report-old"))
+    text = " ".join(findings(read_contents(db, "report-old")))
     assert "leaves out “overlap_binned” and “triangles” of rail" in text
     assert "chance" not in text
     with pytest.warns(ip.InterplexWarning, match="did not calibrate"):
         db.result("report-old", "triangles")
     both = db.pull("report-old", ["rail", "bus"])
     db.write("report-old", ip.overlap(both, db.fits("report-old", "binned")))
-    text = " ".join(reporting.findings(db, "report-old"))
+    text = " ".join(findings(read_contents(db, "report-old")))
     assert "leaves out “triangles” of rail" in text and "chance would give" in text
 
 

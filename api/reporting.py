@@ -9,7 +9,7 @@ from typing import Any
 
 from interplex.core.errors import InputError
 from interplex.cypher.encoding.format_1 import is_uncalibrated
-from interplex.cypher.encoding.names import is_safe
+from interplex.cypher.encoding.names import check_name, is_safe
 from interplex.cypher.queries.named import NAMES, is_name, named
 from interplex.cypher.reading.results import read_records
 from interplex.cypher.reading.snapshot import Snapshot
@@ -61,6 +61,7 @@ def report(
     ...     ip.report(db, "frontier").name
     'frontier.html'
     """
+    check_name("dataset", dataset)
     target = Path(re.sub(r"[^\w-]+", "_", dataset) + ".html" if path is None else path).expanduser()
     return save_page(target, lambda: render(read_contents(db, dataset)), replace)
 

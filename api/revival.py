@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 import interplex
 from interplex.core.errors import InputError
 from interplex.core.results import Record, Result
-from interplex.cypher.encoding.catalog import ResultEntry
 from interplex.cypher.reading.results import read_records
 from interplex.cypher.reading.snapshot import Snapshot
 
@@ -52,13 +51,13 @@ def read_with_parts(
     [record] = read_records(snapshot, [entry])
     if record.analysis != "ensemble":
         return record, []
-    # A total names no fits, and a name may have passed to a later fit. Their entropies tell them.
+    # A total does not list its fits' names, and a name may have passed to a later fit. So a fit is
+    # known by its entropy. Of equal fits, the one that the total is named after is taken.
     inputs = set(map(tuple, entry.inputs))
-    fits: dict[tuple[str | None, Any], ResultEntry] = {
+    stored = sorted(snapshot.catalog.results, key=lambda one: (one.name in name, len(one.name)))
+    fits = {
         (one.layer, one.shown.get("entropy")): one
-        for one in sorted(
-            snapshot.catalog.results, key=lambda one: (one.name in name, len(one.name))
-        )
+        for one in stored
         if one.analysis == "fit" and inputs.issuperset(map(tuple, one.inputs))
     }
     wanted = list(record.tables["layers"][["layer", "entropy"]].itertuples(index=False, name=None))

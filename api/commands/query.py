@@ -72,7 +72,7 @@ def as_csv(table: "pd.DataFrame") -> str:
     texts = table.select_dtypes(["object", "string"]).map(_cell)
     guarded = table.copy()
     guarded[texts.columns] = texts
-    return guarded.to_csv(index=False, lineterminator="\n")
+    return guarded.to_csv(header=list(map(_cell, table.columns)), index=False, lineterminator="\n")
 
 
 def _parameters(arguments: list[str], as_text: bool) -> dict[str, Any]:

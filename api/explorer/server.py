@@ -72,7 +72,7 @@ def _application(session: Session, token: str) -> web.Application:
                 given = await request.json()
                 loop = asyncio.get_running_loop()
                 text = await loop.run_in_executor(pool, lambda: _as_json(job(**given)))
-            except (InterplexError, TypeError, ValueError, OverflowError) as error:
+            except (InterplexError, TypeError, ValueError, OverflowError, RecursionError) as error:
                 text = _as_json({"error": str(error)})
             return web.json_response(text=text)
 

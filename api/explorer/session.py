@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from interplex.commands.query import as_csv
-from interplex.core.errors import not_found
+from interplex.core.errors import InputError, not_found
 from interplex.cypher.encoding.names import quoted
 from interplex.cypher.queries.named import is_name, library
 from interplex.cypher.queries.running import Answer
@@ -88,6 +88,8 @@ class Session:
         return {"summary": summary_of(record), "tables": tables}
 
     def query(self, text: str, parameters: dict[str, Any], ticket: str) -> dict[str, Any]:
+        if not (isinstance(text, str) and isinstance(parameters, dict) and ticket):
+            raise InputError("A query needs its text, a map of parameters and a ticket.")
         if line := _PARAMETER_LINE.match(text):
             [given] = self._answer(f"RETURN {line[1]} AS given", {}, ticket).table["given"]
             text, parameters = text[line.end() :], parameters | given
@@ -108,7 +110,7 @@ class Session:
         }
 
     def stop(self, ticket: str) -> bool:
-        return self._db.stop(ticket)
+        return ticket in self.running and self._db.stop(ticket)
 
     def node_layers(self, node: str) -> list[dict[str, Any]]:
         """The layers, and other types of relationship, in which a node has links."""

@@ -131,7 +131,7 @@ def by_positions(
             return None
         names = own[0]
     else:
-        names = _checked_axes(kinds, tuple(axes))
+        names = _checked_axes(kinds, axes)
     names = _LON_LAT if names == GEOGRAPHIC_AXES else names
     places = {
         nodes.kind: nodes.table.reindex(columns=names).to_numpy(float, copy=True) for nodes in kinds
@@ -148,9 +148,10 @@ def by_positions(
     return Layout(places, names, middle)
 
 
-def _checked_axes(kinds: Collection[NodeSet], names: tuple[str, ...]) -> tuple[str, ...]:
+def _checked_axes(kinds: Collection[NodeSet], axes: Iterable[str]) -> tuple[str, ...]:
+    names = tuple(axes) if isinstance(axes, Iterable) else ()
     if len(names) != 2:
-        raise InputError(f"axes must name two node columns, such as ('x', 'z'), not {names}.")
+        raise InputError(f"axes must name two node columns, such as ('x', 'z'), not {axes!r}.")
     for nodes in kinds:
         numeric = list(map(str, nodes.table.select_dtypes("number")))
         for name in names:

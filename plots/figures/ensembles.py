@@ -178,6 +178,7 @@ def calibration(
     >>> ax = ip.plots.calibration(ip.fit(ip.datasets.us_airlines()["F9"], "degree"))
     """
     check_count("bins", bins)
+    check_count("seed", seed, 0)
     several = list(fits.values()) if isinstance(fits, Mapping) else fits
     given = list(several) if isinstance(several, Sequence) else [several]
     if not given or not all(hasattr(fit, "sparse_expectation") for fit in given):

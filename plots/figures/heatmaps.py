@@ -23,6 +23,8 @@ _INFORMATION = "Mutual information (nats)"
 #: The least height of a row's name, in points, and its font size where there is more room.
 _LEAST_NAME, _USUAL_NAME = 4.0, 7.0
 _TREE_DEPTH = 0.12
+#: Ordering a side takes the square of this in memory, and the cube in time.
+_MOST_ON_A_SIDE = 5000
 #: Where the top of the scale is this many times the median, the scale is logarithmic.
 _WIDEST_LINEAR_RATIO = 50
 
@@ -77,7 +79,13 @@ def _clustered(data: Any, most: int) -> tuple[pd.DataFrame, list[str], list[np.n
 
 
 def _strongest(strength: np.ndarray, most: int) -> np.ndarray:
-    return np.sort(np.argsort(-strength, kind="stable")[:most])
+    kept = np.sort(np.argsort(-strength, kind="stable")[:most])
+    if len(kept) > _MOST_ON_A_SIDE:
+        raise InputError(
+            f"A heatmap has at most {_MOST_ON_A_SIDE:,} nodes on a side, not {len(kept):,}. "
+            "Lower most_nodes."
+        )
+    return kept
 
 
 def _dense(layer: Layer, most: int) -> tuple[pd.DataFrame, tuple[int, ...]]:
@@ -306,7 +314,10 @@ def heatmap_zoom(
     """
     from scipy.ndimage import uniform_filter
 
-    check_count("size", size)
+    check_count("size", size, most=_MOST_ON_A_SIDE)
+    pair = around if isinstance(around, tuple) else (around, around)
+    if len(pair) != 2:
+        raise InputError(f"around must be an id, or those of a row and a column, not {around}.")
     grid = style.panels(2, (5.8, 5))
     matrix, *look = _heatmap(grid[1], data, groups, most_nodes, label)
     if around is None:
@@ -314,7 +325,6 @@ def heatmap_zoom(
         centre = [int(place) for place in np.unravel_index(means.argmax(), means.shape)]
     else:
         centre = []
-        pair = around if isinstance(around, tuple) else (around, around)
         for wanted, ids in zip(map(str, pair), matrix.axes, strict=True):
             if wanted not in ids:
                 raise not_found("node of this heatmap", wanted, list(ids))

@@ -165,6 +165,7 @@ def layer_maps(
     2
     """
     chosen, note = chosen_with_values(data, layers, 6, results, fits)
+    style.check_panels(len(chosen))
     marks = Marks(
         chosen, node_colour, node_size, link_colour or ("p" if fits else "layer"), cmap, most_links
     )
@@ -203,17 +204,21 @@ def chosen_with_values(
     if fits is None:
         return chosen, note
     if not isinstance(fits, Mapping):
-        if not hasattr(fits, "pair_probability"):
-            raise InputError(f"fits must be a fit or a mapping of them, not {type(fits).__name__}.")
-        fits = {fits.layer.name: fits}
+        fits = {_checked_fit(fits).layer.name: fits}
     fitted = []
     for layer in chosen:
         if layer.name not in fits:
             raise not_found("fitted layer", layer.name, fits)
         pairs = layer.pair_frame(layer.source, layer.target)
-        p = fits[layer.name].probability(pairs.source, pairs.target)
+        p = _checked_fit(fits[layer.name]).probability(pairs.source, pairs.target)
         fitted.append(replace(layer, attributes=layer.attributes.assign(p=p)))
     return fitted, note
+
+
+def _checked_fit(fit: "Fit") -> "Fit":
+    if not hasattr(fit, "pair_probability"):
+        raise InputError(f"fits must be a fit or a mapping of them, not {type(fit).__name__}.")
+    return fit
 
 
 def _shape(sheet: Sheet) -> float:

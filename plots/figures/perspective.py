@@ -67,6 +67,7 @@ def stack(
     >>> ax = ip.plots.stack(ip.datasets.us_airlines(), ["F9", "AS"])
     """
     chosen, note = chosen_with_values(data, layers, 5, results)
+    style.check_panels(len(chosen))
     layout = lay_out(chosen, axes)
     if most_links is None and not layout.axes:
         most_links = _LINKS_WITHOUT_POSITIONS

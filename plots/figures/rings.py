@@ -1,7 +1,8 @@
 """Circular graphs over a range of thresholds."""
 
 from collections.abc import Iterable
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 
-from interplex.core.errors import InputError, check_count
+from interplex.core.errors import InputError, check_count, check_number
 from interplex.core.layer import Layer
 from interplex.plots.drawing.values import heaviest
 from interplex.plots.figures import style
@@ -20,8 +21,16 @@ from interplex.plots.figures.style import SMALL
 _MOST_PANELS = 24
 
 
-def _ring(data: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+class _Ring(NamedTuple):
     """Each node's place on the circle, then the links' ends and weights."""
+
+    places: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+    weight: np.ndarray
+
+
+def _ring(data: Any) -> _Ring:
     if isinstance(data, Layer):
         [layer], _ = style.chosen_layers(data, None)
         shift = len(layer.sources) * layer.bipartite
@@ -35,18 +44,20 @@ def _ring(data: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         first, second = np.nonzero(np.triu(matrix.notna(), 1))
         weight, score = matrix.to_numpy()[first, second], matrix.mean().fillna(0).to_numpy()
     angle = -np.pi / 2 - 2 * np.pi * np.argsort(np.argsort(-score, kind="stable")) / len(score)
-    return np.c_[np.cos(angle), np.sin(angle)], first, second, weight
+    return _Ring(np.c_[np.cos(angle), np.sin(angle)], first, second, weight)
 
 
-def _circle(ax: Axes, ring: Any, threshold: float | None, least: float, most: int) -> Any:
+def _circle(ax: Axes, ring: _Ring, threshold: float | None, most: int) -> Any:
     check_count("most_links", most)
+    if threshold is not None:
+        check_number("threshold", threshold)
     places, first, second, weight = ring
     above = np.flatnonzero(weight > (-np.inf if threshold is None else threshold))
     shown = above[heaviest(weight[above], most)]
     lines = LineCollection(
         list(np.stack([places[first[shown]], places[second[shown]]], axis=1)),
         array=weight[shown],
-        norm=Normalize(least, weight.max()),
+        norm=Normalize(weight.min(), weight.max()),
         cmap="viridis",
         linewidths=float(np.clip(12 / np.sqrt(len(shown) + 1), 0.15, 1)),
         rasterized=len(shown) > 3000,
@@ -97,7 +108,7 @@ def circle(
     """
     ring = _ring(data)
     ax = style.axes(ax, (5, 4.3))
-    lines = _circle(ax, ring, threshold, ring[3].min(), most_links)
+    lines = _circle(ax, ring, threshold, most_links)
     ax.figure.colorbar(lines, ax=ax, shrink=0.7, label=label or weight_label(data))
     return ax
 
@@ -137,18 +148,18 @@ def circles(
     """
     check_count("most_links", most_links)
     ring = _ring(data)
-    weight = ring[3]
+    weight = ring.weight
     if not isinstance(thresholds, Iterable):
         check_count("thresholds", thresholds, most=_MOST_PANELS)
         most = min(most_links, len(weight))
         shares = np.geomspace(min(100, most / 10), most, thresholds)[:-1] / len(weight)
         rounded = (float(f"{value:.3g}") for value in np.quantile(weight, 1 - shares))
         thresholds = [*dict.fromkeys(rounded), None]
-    listed = list(thresholds)
+    listed = list(islice(thresholds, _MOST_PANELS + 1))
     if not 0 < len(listed) <= _MOST_PANELS:
-        raise InputError(f"Give from 1 to {_MOST_PANELS} thresholds, not {len(listed):,}.")
+        raise InputError(f"Give from 1 to {_MOST_PANELS} thresholds.")
     grid = style.panels(len(listed), (2.8, 2.9))
     for ax, threshold in zip(grid, listed, strict=True):
-        lines = _circle(ax, ring, threshold, weight.min(), most_links)
+        lines = _circle(ax, ring, threshold, most_links)
     grid[0].figure.colorbar(lines, ax=list(grid), shrink=0.6, label=label or weight_label(data))
     return grid

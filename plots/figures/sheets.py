@@ -230,18 +230,22 @@ def land_patch(ax: Axes, shore: Path) -> PathPatch:
 
 
 def _window(box: Box, layout: Layout) -> np.ndarray:
-    corners = np.array(box, float).reshape(2, -1) if np.shape(box) == (4,) else np.zeros((2, 2))
+    wrong = InputError(
+        "box must be (south, west, north, east), or the least x and y and then the greatest, "
+        f"not {box}."
+    )
+    try:
+        corners = np.array(box, float).reshape(2, 2)
+    except (TypeError, ValueError):
+        raise wrong from None
     if layout.geographic:
-        corners = corners[:, ::-1].copy()
+        corners = np.c_[corners[:, 1], corners[:, 0].clip(-90, 90)]
         width = np.diff(corners[:, 0])[0]
         width += 360 * (width < 0)
         centre = about(corners[0, 0] + width / 2, layout.middle)
         corners[:, 0] = centre - width / 2, centre + width / 2
     if not (np.isfinite(corners).all() and (corners[1] > corners[0]).all()):
-        raise InputError(
-            f"box must be (south, west, north, east), or the least x and y and then the greatest, "
-            f"not {box}."
-        )
+        raise wrong
     return corners
 
 

@@ -19,6 +19,8 @@ from interplex.plots.drawing.values import Results, records_of
 
 MARKERS = "os^Dv<>P"
 SMALL = 8
+#: Of a figure that gives each layer a panel or a plane.
+_MOST_PANELS = 100
 _HEADING = "heading"
 
 LayerNames = Iterable[str] | str | None
@@ -30,6 +32,11 @@ def literal(name: object, most: int = 40) -> str:
     """A user's name, short enough for a label and never read as mathematics."""
     text = " ".join(str(name).split())
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def check_panels(count: int) -> None:
+    if count > _MOST_PANELS:
+        raise InputError(f"This figure holds at most {_MOST_PANELS} layers, not {count:,}.")
 
 
 def panels(count: int, size: tuple[float, float], columns: int = 3, **options: Any) -> np.ndarray:

@@ -29,7 +29,7 @@ def communities(contents: Contents) -> Iterator[str]:
 
 
 def _against_noise(record: Record) -> str:
-    if pd.isna(p := record.summary.get("p_value")):
+    if pd.isna(p := record.summary.get("p_value", float("nan"))):
         return "They have not been tested against noise."
     verdict = "clearer than" if p <= SIGNIFICANT else "not clearly better than"
     z = number(record.summary["z"])

@@ -17,7 +17,7 @@ _MOST_CHARACTERS = 80
 _ESTIMATORS = {
     "smooth": "mutual information, estimated from smooth scores of the ranks",
     "plugin": "mutual information, estimated from counts in bins",
-    "miller_madow": "mutual information, estimated from counts in bins less Miller and Madow's bias",
+    "miller_madow": "mutual information, from counts in bins with Miller and Madow's correction",
     "shrinkage": "mutual information, estimated from shrunken counts in bins",
     "ksg": "mutual information, estimated from nearest neighbours",
     "gaussian": "the mutual information of a Gaussian copula",

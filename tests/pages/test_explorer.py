@@ -100,6 +100,12 @@ def test_the_token_is_not_among_the_arguments_of_the_browser(address, browser, t
     assert not file.exists()
 
 
+def test_odd_requests_and_columns_get_an_answer(address):
+    status, text = ask(address, "/api/query", {"text": "RETURN 1", "parameters": [], "ticket": "t"})
+    assert status == 200 and "map of parameters" in text
+    assert query(address, "RETURN 'a' AS self, '=1' AS `=b`")["csv"] == "self,'=b\na,'=1\n"
+
+
 def test_it_writes_only_when_started_to(address, db):
     change = f"MATCH (n:Node {{dataset: '{DATASET}', id: 'b'}}) SET n.seen = true"
     assert "read-only" in query(address, change)["error"]

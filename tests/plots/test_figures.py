@@ -242,3 +242,23 @@ def test_awkward_networks_are_drawn(case):
     drawn += [draw(net) for draw in (plots.layer_map, plots.stack, plots.intra_inter, plots.knn)]
     for ax in drawn:
         assert ax.has_data() and np.isfinite([ax.get_xlim(), ax.get_ylim()]).all()
+
+
+def test_input_past_a_limit_is_refused_before_it_is_drawn():
+    ends = np.arange(6000)
+    links = pd.DataFrame({"source": ends, "target": ends + 1})
+    [chain] = ip.read_network(links)
+    many = ip.read_network(links[:101].assign(layer=ends[:101]))
+    routes = ip.datasets.us_airlines()["F9"]
+    for draw, words in (
+        (lambda: ip.plots.heatmap(chain, most_nodes=10**6), "at most 5,000 nodes"),
+        (lambda: ip.plots.heatmap_zoom(chain, size=10**10), "at most 5,000"),
+        (lambda: ip.plots.layer_maps(many, many.layers), "at most 100 layers"),
+        (lambda: ip.plots.stack(many, many.layers), "at most 100 layers"),
+        (lambda: ip.plots.circles(routes, range(10**10)), "from 1 to 24"),
+        (lambda: ip.plots.circle(routes, "high"), "finite number"),
+        (lambda: ip.plots.layer_map(routes, box=(95, 0, 99, 10)), "box must be"),
+        (lambda: ip.plots.layer_map(routes, box=tuple("swne")), "box must be"),
+    ):
+        with pytest.raises(ip.InputError, match=words):
+            draw()

@@ -17,7 +17,7 @@ def count(number: int, thing: str) -> str:
 
 
 def number(value: float) -> str:
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
+    return (f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}").replace("-", "−")
 
 
 def chance(p: float) -> str:

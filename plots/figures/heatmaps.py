@@ -116,6 +116,8 @@ def _tree(values: np.ndarray, square: bool) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(len(values)), np.empty((0, 4, 2))
     if square:
         values = values + np.diag(values.max(axis=1))
+    # Squares of very large or very small weights would overflow or vanish.
+    values = values / np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-300)
     centred = values - values.mean(axis=1, keepdims=True)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
     merges = linkage(squareform((1 - unit @ unit.T).clip(0), checks=False), "average")

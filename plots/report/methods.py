@@ -151,6 +151,11 @@ def _analysis(record: Record) -> str:
             "Each community was tested against each set by the hypergeometric test, among the "
             f"network's own nodes, with q-values for the number of tests{settings}."
         )
+    if record.analysis == "profiles":
+        return (
+            "Each community was summed up by the first principal component of its members' normal "
+            f"scores{settings}."
+        )
     if options.get("measure") == "communities" and not options.get("groups"):
         return f"Communities{where} were found by the Leiden method, by modularity{settings}."
     return f"The {record.analysis} “{record.name}”{where} was computed{settings}."

@@ -89,7 +89,7 @@ def _nodes(nodes: NodeSet, kept: np.ndarray, views: dict[str, Layout]) -> dict[s
     return {
         "name": nodes.kind,
         "id": table["id"].tolist(),
-        "caption": captions(nodes)[kept].tolist(),
+        "caption": _texts(pd.Series(captions(nodes)[kept])),
         "nameColumn": nodes.name_column or "name",
         "places": {
             name: [_numbers(axis, 9) for axis in layout.places[nodes.kind][kept].T]

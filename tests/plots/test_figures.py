@@ -262,3 +262,9 @@ def test_input_past_a_limit_is_refused_before_it_is_drawn():
     ):
         with pytest.raises(ip.InputError, match=words):
             draw()
+
+
+def test_the_unit_of_a_matrix_does_not_change_its_order():
+    matrix = pd.DataFrame(np.random.default_rng(1).random((8, 9)))
+    usual, huge = (ip.plots.heatmap(matrix * unit).get_yticklabels() for unit in (1, 1e200))
+    assert [one.get_text() for one in usual] == [one.get_text() for one in huge] != list("01234567")

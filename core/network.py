@@ -1,7 +1,6 @@
 """A multilayer network in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from html import escape
 from types import MappingProxyType
 
@@ -20,6 +19,7 @@ from interplex.core.ingest.rows import Rows, among, as_text, text_series
 from interplex.core.layer import Layer, with_layer_columns
 from interplex.core.nodes import NodeSet
 from interplex.core.report import Report
+from interplex.core.spaces import may_be_degrees
 from interplex.core.text import TEXT
 
 _MOST_LAYERS_SHOWN = 20
@@ -345,7 +345,9 @@ class Network:
             own = np.asarray(given["kind"] == each.kind) if "kind" in given else slice(None)
             kept = among(each.ids, ids[own])
             found[own] |= among(ids[own], each.ids)
-            kinds[each.kind] = replace(each, table=each.table[kept].reset_index(drop=True))
+            # A corner of a wide plane may have the values of degrees, and is still a plane.
+            planar = each.axes == ("x", "y") and not may_be_degrees(each)
+            kinds[each.kind] = NodeSet(each.kind, each.table[kept].reset_index(drop=True), planar)
             numbers[each.kind] = np.where(kept, np.cumsum(kept) - 1, -1)
         if kind is not None and "kind" in given:
             found |= np.asarray(given["kind"] != kind)

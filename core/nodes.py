@@ -33,7 +33,7 @@ class NodeSet:
 
     kind: str
     table: ProtectedTable = ProtectedTable()  # noqa: RUF009
-    #: Whether the user has said that `x` and `y` are not degrees.
+    #: Whether `x` and `y` are known not to be degrees, whatever their values.
     planar: bool = False
 
     def __len__(self) -> int:

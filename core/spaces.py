@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interplex.core.errors import InputError, some, warn
+from interplex.core.errors import InputError, some
 from interplex.core.ingest.columns import NODE_ROLES, find_roles
 from interplex.core.layer import Layer
 from interplex.core.nodes import GEOGRAPHIC_AXES, NodeSet
@@ -104,16 +104,16 @@ def may_be_degrees(nodes: NodeSet) -> bool:
 
 
 def doubt_degrees(*node_sets: NodeSet) -> None:
-    """Warn before distances are measured on a plane that may be a map of degrees."""
+    """Refuse to measure distances on a plane that may be a map of degrees."""
     if all(map(may_be_degrees, node_sets)):
-        warn_of_degrees(node_sets[0].kind)
+        raise degrees_error(node_sets[0].kind)
 
 
-def warn_of_degrees(kind: str) -> None:
-    warn(
-        f"The x and y of nodes of kind {kind!r} may be degrees, but distances are "
-        "measured on a plane. Say which they are with crs='EPSG:4326' for longitude and "
-        "latitude, or crs='plane': in read_network (--crs), or by net.with_crs(...)."
+def degrees_error(kind: str) -> InputError:
+    return InputError(
+        f"The x and y of nodes of kind {kind!r} may be degrees or lie on a plane, which gives "
+        "other distances. Say which with crs='EPSG:4326' for longitude and latitude, or "
+        "crs='plane': in read_network (--crs), or by net.with_crs(...)."
     )
 
 

@@ -13,7 +13,7 @@ from interplex.core.errors import InputError, not_found
 from interplex.core.layer import Time
 from interplex.core.nodes import NodeSet
 from interplex.core.report import Report
-from interplex.core.spaces import may_be_degrees, warn_of_degrees
+from interplex.core.spaces import degrees_error, may_be_degrees
 from interplex.cypher.encoding.column_hashes import NO_VALUES
 from interplex.cypher.encoding.described import Description
 from interplex.cypher.encoding.names import OUR_LINK_KEYS, OUR_NODE_KEYS, is_safe, safe_name
@@ -263,10 +263,10 @@ class Catalog:
         return named[0]
 
     def doubt_degrees(self) -> None:
-        """Warn before a radius is measured on a plane that may be a map of degrees."""
+        """Refuse to measure a radius on a plane that may be a map of degrees."""
         placed = [kind for kind, entry in self.kinds.items() if entry.axes]
         if placed and all(self.kinds[kind].may_be_degrees for kind in placed):
-            warn_of_degrees(placed[0])
+            raise degrees_error(placed[0])
 
     def owners(self, entries: list[ResultEntry] | None = None) -> dict[Slot, ResultEntry]:
         """The result whose values each slot holds, which is the latest that has the slot."""

@@ -126,7 +126,9 @@ def _build_nodes(reader: Reader, entry: KindEntry, group: Group, wanted: Wanted)
         same = np.abs((given - columns["lon"] + 180) % 360 - 180) < 1e-9
         columns["lon"] = np.where(same, given, columns["lon"])
     columns |= group.user_columns(entry.readable(wanted), order, {"kind", *columns})
-    nodes = NodeSet(entry.name, pd.DataFrame(columns), entry.planar)
+    # What held for the whole kind holds for any part of it. To 0.1.0, x and y were always a plane.
+    planar = entry.axes == ["x", "y"] and not entry.may_be_degrees
+    nodes = NodeSet(entry.name, pd.DataFrame(columns), entry.planar or planar)
     return StoredNodes(nodes, group.array("internal", np.int64)[order])
 
 

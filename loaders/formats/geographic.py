@@ -20,7 +20,6 @@ from interplex.core.ingest.rows import Rows
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
 from interplex.core.nodes import GEOGRAPHIC_AXES
-from interplex.core.spaces import doubt_degrees
 from interplex.loaders.formats.markup import uncollected
 from interplex.loaders.formats.node_link import objects_frame, parse_json
 from interplex.loaders.formats.plain import column_type, with_text
@@ -168,7 +167,6 @@ def to_geopandas(
         raise InputError(
             "Nothing says where x and y lie on the Earth. Say so by net.with_crs(...)."
         )
-    doubt_degrees(*placed)
     places = {
         kind: nodes.table.reindex(columns=["lon", "lat"] if geographic else ["x", "y"]).to_numpy(
             float

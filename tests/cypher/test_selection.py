@@ -92,13 +92,17 @@ def test_a_bad_selection_is_explained(db, net, selection, message):
         db.pull(NAME, **selection)
 
 
-def test_a_radius_among_what_may_be_degrees_is_doubted(db):
+def test_a_radius_among_what_may_be_degrees_is_refused(db):
     nodes = pd.DataFrame({"id": ["a", "b"], "x": [-0.12, 2.35], "y": [51.5, 48.85]})
     cities = ip.read_network(pd.DataFrame({"source": ["a"], "target": ["b"]}), nodes)
+    db.save("degrees", ip.Network(cities.kinds.values(), []))
     for call in (
-        lambda: db.save("degrees", cities),
+        lambda: db.save("degrees", cities, replace=True),
         lambda: db.pull("degrees", near="a", radius=5),
         lambda: db.query("nodes_within", dataset="degrees", id="a", radius=5),
     ):
-        with pytest.warns(ip.InterplexWarning, match="may be degrees"):
+        with pytest.raises(ip.InputError, match="may be degrees"):
             call()
+    far = pd.DataFrame({"id": ["c"], "x": 900, "y": 0})
+    db.save("wide", ip.read_network(cities.links, pd.concat([nodes, far])))
+    assert db.pull("wide", ids=["a", "b"]).kinds["node"].planar

@@ -134,7 +134,7 @@ def test_degrees_called_x_and_y(cases):
         assert nx.average_shortest_path_length(graph, "length") == pytest.approx(1482.6)
 
 
-def test_x_and_y_that_may_be_degrees_are_not_measured_in_silence(tmp_path):
+def test_x_and_y_that_may_be_degrees_are_not_measured(tmp_path):
     links = pd.DataFrame({"source": ["a"], "target": ["b"]})
     nodes = pd.DataFrame({"id": ["a", "b"], "x": [10.0, 10.02], "y": [60.0, 60.0]})
     net = ip.read_network(links, nodes)
@@ -142,7 +142,7 @@ def test_x_and_y_that_may_be_degrees_are_not_measured_in_silence(tmp_path):
         lambda: link_distances(net["links"]),
         lambda: ip.link_nearby(net, "node", "node"),
     ):
-        with pytest.warns(ip.InterplexWarning, match="may be degrees"):
+        with pytest.raises(ip.InputError, match="may be degrees"):
             measure()
     flat = ip.read_network(ip.export(net.with_crs("plane"), tmp_path / "flat.csv")[0])
     globe = ip.read_network(links, nodes, crs="EPSG:4326")
@@ -153,6 +153,8 @@ def test_x_and_y_that_may_be_degrees_are_not_measured_in_silence(tmp_path):
     assert space_of(globe["links"], ["lon", "lat"]).spherical
     for x, y in (([0.1, 0.9], [0.5, 0.2]), ([3, 40], [2, 2]), ([400.5, 0], [1, 2])):
         link_distances(ip.read_network(links, nodes.assign(x=x, y=y))["links"])
+    wide = ip.read_network(links, pd.concat([nodes, pd.DataFrame([{"id": "c", "x": 900, "y": 0}])]))
+    assert link_distances(wide.keep_nodes(["a", "b"])["links"]) == pytest.approx([0.02])
 
 
 def test_the_attribute_bipartite_gives_two_kinds(cases):

@@ -10,6 +10,7 @@ import numpy as np
 
 from interplex.analytics.ensembles.fitted.fit import Fit
 from interplex.analytics.kernels.parallel import spans
+from interplex.analytics.null_tests.reweighting import Weights, WeightWorm
 from interplex.analytics.null_tests.rewiring import Links, Worm
 from interplex.core.layer import Layer
 
@@ -42,7 +43,7 @@ class _Chain(NamedTuple):
 
     fit: Fit
     tours: int
-    hub: Links
+    hub: Links | Weights
 
 
 class ConditionalSamples:
@@ -51,10 +52,12 @@ class ConditionalSamples:
     They lie along arms that start from one hub. The observed layer takes a random place on one of
     the arms, and all else is reached from there. The moves are reversible, so if the null holds it
     is as likely to be the most extreme as any sample is, however slowly the chain mixes.
+
+    With `of_weights`, a weighted fit's samples have the observed links and strengths instead.
     """
 
-    def __init__(self, fits: list[Fit], count: int, seed: int) -> None:
-        self.fits, self.seed = fits, seed
+    def __init__(self, fits: list[Fit], count: int, seed: int, of_weights: bool) -> None:
+        self.fits, self.seed, self._of_weights = fits, seed, of_weights
         length = min((count + 1) // _LEAST_ARMS + 1, _LONGEST_ARM)
         arms, place = spans(count + 1, length), int(np.random.default_rng(seed).integers(count + 1))
         start, stop = arms.pop(place // length)
@@ -84,21 +87,27 @@ class ConditionalSamples:
             np.random.SeedSequence(self.seed, spawn_key=stream + _key(fit))
         )
 
-    def _from_observed(self, fit: Fit, stream: int) -> Worm:
-        """Both ways along the observed layer's arm have the same candidates."""
-        return Worm.at(fit, Links.observed(fit), self._random(fit), self._random(fit, stream))
+    def _from_observed(self, fit: Fit, stream: int) -> Worm | WeightWorm:
+        """Both ways along the observed layer's arm have the same candidates, or the same hefts."""
+        shared, own = self._random(fit), self._random(fit, stream)
+        if self._of_weights and fit.weights:
+            return WeightWorm.at(fit, Weights.observed(fit, shared), own)
+        return Worm.at(fit, Links.observed(fit), shared, own)
 
     def _chain(self, fit: Fit) -> _Chain:
         tours = self._from_observed(fit, _TRIAL).tours_for_a_sample()
         inward = self._from_observed(fit, _INWARD)
         return _Chain(fit, tours, inward.run(tours * (self._inward + _ARM_GAP)))
 
-    def _walk(self, chain: _Chain, stream: int) -> Iterator[Links]:
+    def _walk(self, chain: _Chain, stream: int) -> Iterator[Links | Weights]:
         if stream in (_INWARD, _OUTWARD):
             worm = self._from_observed(chain.fit, stream)
         else:
             random = self._random(chain.fit, stream)
-            worm = Worm.at(chain.fit, chain.hub, random, random)
+            if isinstance(chain.hub, Weights):
+                worm = WeightWorm.at(chain.fit, chain.hub, random)
+            else:
+                worm = Worm.at(chain.fit, chain.hub, random, random)
             yield worm.run(chain.tours * _ARM_GAP)
         while True:
             yield worm.run(chain.tours)

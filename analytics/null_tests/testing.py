@@ -1,5 +1,6 @@
 """Rank a statistic of the observed layers among those of samples."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, get_args
@@ -88,8 +89,9 @@ def null_test(
     alternative : {"two-sided", "greater", "less"}
         Which values count as extreme.
     conditional : bool
-        Give every sample the observed degrees, and the fit's other totals within a few links. If
-        False, the samples are those of `Fit.sample`, whose degrees vary. That describes the
+        Give every sample the observed degrees, and the fit's other totals within a few links. For
+        a statistic that reads weights, give it the observed links and strengths. If False, the
+        samples are those of `Fit.sample`, whose degrees and strengths vary. That describes the
         ensemble, but its p-values are not calibrated.
     network : Network, optional
         The network around the fitted layers. A statistic then gets all of it, with the other layers
@@ -120,7 +122,7 @@ def null_test(
         raise InputError("Overlap needs a second layer, either redrawn or fixed.")
     alone = isinstance(null, Fit) and network is None
     statistics = {key: of_network(one, fits, alone) for key, one in asked.items()}
-    observed = _observed_numbers(whole, fits, asked, statistics)
+    found = _observed_numbers(whole, fits, asked, statistics)
     if any(one != "reciprocity" for one in asked.values()):
         _warn_of_returned_links(fits)
     if "reciprocity" in asked.values() and (kept := [f.layer.name for f in fits if f.reciprocity]):
@@ -130,13 +132,23 @@ def null_test(
         )
 
     seed = settle_seed(seed)
-    drawn = (ConditionalSamples if conditional else EnsembleSamples)(fits, samples, seed)
-    trial = _Trial(drawn, whole, statistics, list(observed))
-    parts = map_tasks(_Trial.run, trial, drawn.batches(), client=client, label="Null samples")
-    values = np.concatenate(list(parts))
+    by_sort: dict[bool, dict[str, OfNetwork]] = defaultdict(dict)
+    for key, function in statistics.items():
+        by_sort[conditional and _reads_weights(whole, fits, key, function)][key] = function
+    values: dict[str, np.ndarray] = {}
+    for of_weights, functions in by_sort.items():
+        drawn = (
+            ConditionalSamples(fits, samples, seed, of_weights)
+            if conditional
+            else EnsembleSamples(fits, samples, seed)
+        )
+        trial = _Trial(drawn, whole, functions, [k for key in functions for k in found[key]])
+        parts = map_tasks(_Trial.run, trial, drawn.batches(), client=client, label="Null samples")
+        values.update(zip(trial.keys, np.concatenate(list(parts)).T, strict=True))
+    observed = {key: value for part in found.values() for key, value in part.items()}
     rows = [
-        {"statistic": key, **_compare(value, column, alternative)}
-        for (key, value), column in zip(observed.items(), values.T, strict=True)
+        {"statistic": key, **_compare(value, values[key], alternative)}
+        for key, value in observed.items()
     ]
     tests = pd.DataFrame(rows)
     # A number that no sample changes is no test.
@@ -213,7 +225,7 @@ def _observed_network(fits: list[Fit], network: Network | None) -> Network:
 
 def _observed_numbers(
     network: Network, fits: list[Fit], asked: dict[str, Statistic], statistics: dict[str, OfNetwork]
-) -> dict[str, float]:
+) -> dict[str, dict[str, float]]:
     """Measure the observed layers, and refuse a statistic that reads what their samples lack."""
     placed = [_placed_part(fit) for fit in fits]
     bare = [
@@ -222,7 +234,7 @@ def _observed_numbers(
     ]
     unweighted = [fit.layer.name for fit in fits if not fit.weights]
     full, stripped = network.with_layers(*placed), network.with_layers(*bare)
-    found: dict[str, float] = {}
+    found: dict[str, dict[str, float]] = {}
     for key, statistic in statistics.items():
         values, cause = numbers(key, statistic(full)), None
         try:
@@ -235,10 +247,24 @@ def _observed_numbers(
         )
         if reads or (asked[key] == "mean_strength" and unweighted):
             raise InputError(_lacking(key, unweighted)) from cause
-        found |= without
-    if not found:
+        found[key] = without
+    if not any(found.values()):
         raise InputError(f"{some(statistics)} gave no number for the observed layers.")
     return found
+
+
+def _reads_weights(network: Network, fits: list[Fit], key: str, statistic: OfNetwork) -> bool:
+    """Whether other weights on the weighted fits' links change a statistic."""
+    weighted = [_placed_part(fit) for fit in fits if fit.weights]
+    if not weighted:
+        return False
+    factors = np.random.default_rng(0).integers
+    changed = [replace(one, weight=one.weight * factors(1, 100, len(one))) for one in weighted]
+    first, again, other = (
+        numbers(key, statistic(network.with_layers(*layers)))
+        for layers in (weighted, weighted, changed)
+    )
+    return _same(first, again) and not _same(first, other)
 
 
 def _placed_part(fit: Fit) -> Layer:
@@ -270,9 +296,8 @@ def _warn_of_returned_links(fits: list[Fit]) -> None:
         layer = fit.layer
         if layer.directed and not (layer.two_sided or fit.reciprocity):
             expected = fit.pair_probability(layer.target, layer.source).mean()
-            if (returned := reciprocity(layer)) - expected > _MOSTLY_RETURNED * (
-                1 - expected
-            ) + _ROUNDING:
+            returned = reciprocity(layer)
+            if returned - expected > _MOSTLY_RETURNED * (1 - expected) + _ROUNDING:
                 warn(
                     f"{returned:.0%} of the links of layer {layer.name!r} are returned, and its "
                     "fit does not keep that, which alone can make a statistic significant. Fit "
@@ -291,8 +316,8 @@ def _with_columns(
             for nodes in layer.node_sets:
                 of_nodes += [c for c in nodes.table if c not in ("id", *nodes.axes)]
             of_links += [] if layer.name in redrawn else list(layer.attributes)
-    columns = (tuple(dict.fromkeys(map(str, names))) for names in (of_nodes, of_links))
-    return replace(record, node_columns=next(columns), link_columns=next(columns))
+    nodes_read, links_read = (tuple(dict.fromkeys(map(str, x))) for x in (of_nodes, of_links))
+    return replace(record, node_columns=nodes_read, link_columns=links_read)
 
 
 def _compare(observed: float, values: np.ndarray, alternative: str) -> dict[str, float]:

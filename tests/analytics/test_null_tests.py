@@ -2,13 +2,14 @@ import weakref
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import networkx as nx
 import numba
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chisquare
 
 import interplex as ip
 
@@ -205,12 +206,50 @@ def test_what_samples_lack_cannot_be_tested():
     for statistic in "mean_strength", pagerank, lambda one: one.weight.max():
         with pytest.raises(ip.InputError, match="weighted=True"):
             ip.null_test(plain, statistic)
-        assert ip.null_test(weighted, statistic, samples=9, seed=1).sd > 0
+        varies = ip.null_test(weighted, statistic, samples=9, seed=1).sd > 0
+        assert varies == (statistic != "mean_strength")
     by_minutes = ip.measures.statistic("path_length", length="minutes")
     for statistic in by_minutes, lambda one: one.links.minutes.sum():
         with pytest.raises(ip.InputError, match="no link columns"):
             ip.null_test(weighted, statistic)
     assert ip.null_test(weighted, len, samples=1).record().node_columns == ("team",)
+
+
+def test_whole_weights_are_even_over_those_with_the_observed_strengths():
+    layer = placed(nx.circular_ladder_graph(3), weight=2)
+    every = np.array(list(product((1, 2, 3, 4), repeat=9)))
+    ends = np.eye(6)[layer.source] + np.eye(6)[layer.target]
+    possible = every[(every @ ends == layer.weight @ ends).all(axis=1)]
+
+    def code(one):
+        return one.weight[np.argsort(one.keys)] @ 5.0 ** np.arange(9)
+
+    test = ip.null_test(ip.fit(layer, "degree", weighted=True), code, samples=2000, seed=1)
+    seen = Counter(test.values.code)
+    assert len(possible) > 3
+    assert seen.keys() == {code(replace(layer, weight=weight)) for weight in possible}
+    assert chisquare(list(seen.values())).pvalue > 0.001
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_test_of_weights_is_calibrated_after_fitting(directed):
+    def spread(layer):
+        return np.log(layer.weight).std()
+
+    def strengths(layer):
+        return np.r_[*layer.end_sums(layer.weight)] if directed else layer.weight.sum()
+
+    z = []
+    for seed in range(12):
+        graph, random = nx.gnm_random_graph(40, 160, seed, directed), np.random.default_rng(seed)
+        means = random.lognormal(0, 0.7, 40)[np.array(graph.edges)].prod(axis=1)
+        fit = ip.fit(placed(graph, weight=random.exponential(means)), "exponential", weighted=True)
+        statistics = [spread, "total_length", strengths]
+        tests = ip.null_test(fit, statistics, samples=24, seed=seed).tests
+        assert tests.sd[1] > 0
+        assert (tests.p_value[2:] == 1).all()
+        z.append(tests.z[0])
+    assert abs(np.mean(z)) < 0.7
 
 
 def test_degenerate_fits_and_derived_layers(net, fits):

@@ -12,7 +12,7 @@ from interplex.analytics.kernels.parallel import map_tasks, spans
 from interplex.analytics.measures.connectivity import largest_after_losses, mutually_connected
 from interplex.analytics.measures.findings import MOST_REPEATS, Findings, ratio
 from interplex.analytics.measures.representation.copies import Copies
-from interplex.analytics.measures.representation.flat import FlatNetwork, group
+from interplex.analytics.measures.representation.flat import FlatNetwork, group, unsorted_matrix
 from interplex.analytics.measures.results import LayerNames, Measure, chosen, take
 from interplex.core.errors import InputError, check_choice, check_count, check_number, some
 from interplex.core.layer import Layer
@@ -109,14 +109,18 @@ def _coverage(
     steps = len(members) if steps is None else steps
     check_count("steps", steps, most=MOST_STEPS)
     copies = Copies(flat)
-    links = copies.matrix(flat.weights(weighted), 0, False)
+    # Copies go by their ranks, and transposing sorts each row, so no order can steer a walk.
+    rank, node_of = copies.rank, np.empty_like(copies.node)
+    node_of[rank] = copies.node
+    arcs = copies.arcs(flat.weights(weighted), 0, False)
+    links = unsorted_matrix([(rank[b], rank[a], w) for a, b, w in arcs], len(copies)).T.tocsr()
     tail = np.repeat(np.arange(len(copies)), np.diff(links.indptr))
     along = np.bincount(tail, links.data, len(copies))
-    across = coupling * (copies.per_node[copies.node] - 1)
+    across = coupling * (copies.per_node[node_of] - 1)
     climb = np.concatenate([[0], np.cumsum(ratio(links.data, (along + across)[tail], 0.0))])
     graph = links.indptr.astype(np.int64), links.indices.astype(np.int64), climb
     switching = ratio(across, along + across, 0.0)
-    first, siblings = group(copies.node, flat.size)
+    first, siblings = group(node_of, flat.size)
     times = np.unique(np.geomspace(1, steps, 50).round().astype(int))
 
     def walk(_: None, walker: np.random.SeedSequence) -> np.ndarray:
@@ -127,9 +131,7 @@ def _coverage(
         arrival[node] = 0
         for start, stop in spans(steps, _STRIDE):
             draws = rng.random(stop - start)
-            copy = _walk(
-                *graph, copies.node, first, siblings, switching, copy, start, draws, arrival
-            )
+            copy = _walk(*graph, node_of, first, siblings, switching, copy, start, draws, arrival)
         return np.searchsorted(np.sort(arrival[arrival <= steps]), times, side="right")
 
     walkers = np.random.SeedSequence(seed).spawn(repeats)
@@ -282,9 +284,8 @@ def _robustness(
     trials = np.random.SeedSequence(seed).spawn(repeats)
     mean, error = _mean_and_error(list(map_tasks(trial, None, trials, label="removals")), count)
     curve = {"removed": removed / count, "largest_share": mean[:-1], "error": error[:-1]}
-    return Findings(
-        {"robustness": mean[-1], "robustness_error": error[-1]}, {}, {}, {"curve": curve}
-    )
+    summary = {"robustness": mean[-1], "robustness_error": error[-1]}
+    return Findings(summary, tables={"curve": curve})
 
 
 @strict_kernel

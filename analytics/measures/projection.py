@@ -10,10 +10,10 @@ from interplex.analytics.kernels.jit import strict_kernel
 from interplex.analytics.kernels.parallel import map_tasks, spans
 from interplex.analytics.measures.null_model import NullModel, Nulls, named_fits, numbers_in_fit
 from interplex.analytics.measures.representation.flat import FlatNetwork, LinkedPairs, distinct
-from interplex.analytics.measures.results import LayerNames, chosen
+from interplex.analytics.measures.results import LayerNames, chosen, only_layer
 from interplex.analytics.statistics.multiple_testing import adjust
 from interplex.analytics.statistics.poisson_binomial import tail
-from interplex.core.errors import InputError, check_choice, check_number, some
+from interplex.core.errors import InputError, check_choice, check_number
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
 from interplex.core.nodes import NodeSet
@@ -126,10 +126,7 @@ def project(
     0      a      b     1.0
     """
     network = as_network(data)
-    if layer is None:
-        layer, *others = network.primary().layers or [""]
-        if others:
-            raise InputError(f"Name the layer to project: one of {some(network.layers, 10)}.")
+    layer = only_layer(network, "project") if layer is None else layer
     if via is None:
         made = _one_mode(network[layer], onto, null, fdr, name)
     elif null is None:

@@ -13,7 +13,7 @@ from interplex.analytics.kernels.parallel import settle_seed
 from interplex.analytics.measures.findings import Findings, stack
 from interplex.analytics.measures.null_model import NullModel
 from interplex.analytics.measures.representation.flat import FlatNetwork
-from interplex.core.errors import InputError
+from interplex.core.errors import InputError, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
 from interplex.core.results import LinkValues, NodeValues, Record, Result
@@ -54,6 +54,14 @@ def chosen(data: Network | Layer, layers: LayerNames) -> Network:
     """The layers that take part."""
     network = as_network(data)
     return network.primary() if layers is None else network.select(layers)
+
+
+def only_layer(network: Network, purpose: str) -> str:
+    """The name of the layer that is meant where none is named."""
+    name, *others = network.primary().layers or [""]
+    if others:
+        raise InputError(f"Name the layer to {purpose}: one of {some(network.layers, 10)}.")
+    return name
 
 
 def take(

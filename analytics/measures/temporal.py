@@ -187,9 +187,7 @@ def _by_time(network: Network) -> dict[Any, list[Layer]]:
     at = defaultdict(list)
     for layer in network:
         if layer.time is not None:
-            at[pd.Timestamp(layer.time) if isinstance(layer.time, date) else layer.time].append(
-                layer
-            )
+            at[_comparable(layer.time)].append(layer)
     if not at:
         raise InputError("No layer has a time. Name the column that holds it: time= (--time).")
     try:
@@ -198,8 +196,12 @@ def _by_time(network: Network) -> dict[Any, list[Layer]]:
         raise InputError("The layers' times are of different types. Choose some layers.") from None
 
 
+def _comparable(time: Time) -> Time:
+    return pd.Timestamp(time) if isinstance(time, date) else time
+
+
 def _time_column(times: list) -> pd.Series:
-    return pd.Series([pd.Timestamp(time) if isinstance(time, date) else time for time in times])
+    return pd.Series(list(map(_comparable, times)))
 
 
 def _text(time: object) -> str:

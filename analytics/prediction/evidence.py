@@ -44,7 +44,7 @@ class Evidence:
         self._space = space_of(layer) if beyond is not None or has_positions(layer) else None
         flat = FlatNetwork(Network((), [layer, *others]))
         # Vertices are all the nodes of every kind, numbered by their ids' hashes.
-        self._size, self._node, vertex = flat.size, flat.by_id, np.argsort(flat.by_id)
+        self._size, self._node, vertex = flat.size, flat.by_id, flat.id_rank
         self._rows = flat.kind_rows[layer.source_kind], flat.kind_rows[layer.target_kind]
         self._vertex = [vertex[rows] for rows in self._rows]
         # Two vertices can be linked if their sides sum to 0.

@@ -10,10 +10,10 @@ from interplex.analytics.ensembles.fitted.ranking import MOST_LISTED
 from interplex.analytics.kernels.parallel import one_blas_thread, settle_seed
 from interplex.analytics.measures.findings import ratio
 from interplex.analytics.measures.representation.flat import named_pairs
-from interplex.analytics.measures.results import LayerNames, chosen
+from interplex.analytics.measures.results import LayerNames, chosen, only_layer
 from interplex.analytics.prediction.evidence import Candidates, Evidence
 from interplex.analytics.prediction.scoring import Examples, Scorer, judged
-from interplex.core.errors import InputError, check_count, check_number, some, warn
+from interplex.core.errors import InputError, check_count, check_number, warn
 from interplex.core.layer import Layer
 from interplex.core.lists import heaviest_first
 from interplex.core.network import Network, as_network
@@ -167,10 +167,7 @@ def predict(
 
 def _layers(network: Network, name: str | None, layers: LayerNames) -> tuple[Layer, list[Layer]]:
     """The layer to predict, and those that are evidence."""
-    if name is None:
-        name, *more = network.primary().layers or [""]
-        if more:
-            raise InputError(f"Name the layer to predict: one of {some(network.layers, 10)}.")
+    name = only_layer(network, "predict") if name is None else name
     layer = network[name]
     if len(layer) < FOLDS:
         raise InputError(

@@ -36,10 +36,8 @@ class Modularity:
         for number, null in self.nulls.items():
             source, target = self.copies.at_ends(number)
             # A node that has no copy in the layer is a community of its own.
-            alone, padded = (
-                len(labels) + 2 * np.arange(max(len(source), len(target))),
-                np.r_[labels, 0],
-            )
+            alone = len(labels) + 2 * np.arange(max(len(source), len(target)))
+            padded = np.r_[labels, 0]
             expected += null.within(
                 np.where(source >= 0, padded[source], alone[: len(source)]),
                 np.where(target >= 0, padded[target], alone[: len(target)] + 1),
@@ -61,13 +59,9 @@ class Modularity:
 
     def _vertices(self) -> np.ndarray:
         """The vertex of each copy, numbered alike whatever the order of the nodes and layers."""
-        copies, flat = self.copies, self.copies.flat
-        rank = np.empty(flat.size, np.int64)
-        rank[flat.by_id] = np.arange(flat.size)
         if self.coupling == np.inf:
-            return distinct(rank[copies.node])[1]
-        layer_rank = np.argsort(np.argsort(copies.names))
-        return distinct(layer_rank[copies.layer] * flat.size + rank[copies.node])[1]
+            return distinct(self.copies.flat.id_rank[self.copies.node])[1]
+        return self.copies.rank
 
     def _objective(self, vertex: np.ndarray, resolution: float) -> leiden.Objective:
         size, vertex = vertex.max(initial=-1) + 1, vertex.astype(np.int32)

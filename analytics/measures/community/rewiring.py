@@ -107,11 +107,8 @@ class Rewiring:
         first, second = np.r_[tail, tail[pairs].ravel()], np.r_[head, head[pairs[:, ::-1]].ravel()]
         clash = np.zeros(len(first), bool)
         if not self._layer.two_sided:
-            clash, first, second = (
-                first == second,
-                np.minimum(first, second),
-                np.maximum(first, second),
-            )
+            clash = first == second
+            first, second = np.minimum(first, second), np.maximum(first, second)
         keys, order = sort_keys(first * len(self._layer.targets) + second)
         repeated = np.flatnonzero(keys[1:] == keys[:-1])
         clash[order[repeated]] = clash[order[repeated + 1]] = True

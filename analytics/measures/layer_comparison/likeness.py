@@ -61,7 +61,7 @@ def similarity(
 ) -> Similarity:
     """Shared links, and Jaccard's index of links and of linked nodes, for each two layers.
 
-    Directions count if all the layers have them.
+    Directions count where both layers have them.
 
     Parameters
     ----------
@@ -84,8 +84,11 @@ def similarity(
 
 def _similarity(flat: FlatNetwork) -> Findings:
     first, second = comparable(flat)
-    links = LinkedPairs(flat, ordered=all(layer.directed for layer in flat.layers)).layers
-    shared, jaccard = _jaccard(links, first, second)
+    directed = np.array([layer.directed for layer in flat.layers])
+    both, (shared, jaccard) = directed[first] & directed[second], np.empty((2, len(first)))
+    for ordered in np.unique(both):
+        links, rows = LinkedPairs(flat, ordered).layers, both == ordered
+        shared[rows], jaccard[rows] = _jaccard(links, first[rows], second[rows])
     table = {
         "layer_a": flat.names[first],
         "layer_b": flat.names[second],

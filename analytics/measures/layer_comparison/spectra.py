@@ -108,10 +108,9 @@ class _Spectra:
     def _signs(self) -> np.ndarray:
         # All matrices meet the same probes, so their errors largely cancel in a difference.
         if self._probes is None:
-            bits = np.random.default_rng(self.seed).integers(
-                2, size=(self.flat.size, _PROBES), dtype=np.int8
-            )
-            self._probes = 2 * bits - 1
+            shape = self.flat.size, _PROBES
+            bits = np.random.default_rng(self.seed).integers(2, size=shape, dtype=np.int8)
+            self._probes = 2 * bits[self.flat.id_rank] - 1
         return self._probes
 
 

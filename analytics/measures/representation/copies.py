@@ -43,11 +43,8 @@ class Copies:
         self._shift = np.array([[first[name] for name in pair] for pair in homes])
         if len(self.names) == 1 and flat.member.all():
             self._keys = self.node = np.arange(flat.size)
-            self.layer, self.source, self.target = (
-                np.zeros_like(self.node),
-                flat.source,
-                flat.target,
-            )
+            self.layer = np.zeros_like(self.node)
+            self.source, self.target = flat.source, flat.target
             return
         listed, listing = flat.listed
         keys = [
@@ -81,6 +78,12 @@ class Copies:
     @cached_property
     def per_node(self) -> np.ndarray:
         return np.bincount(self.node, minlength=self.flat.size)
+
+    @cached_property
+    def rank(self) -> np.ndarray:
+        """Each copy's place in an order that the names of its layer and its node alone decide."""
+        layer, node = np.argsort(np.argsort(self.names)), self.flat.id_rank
+        return distinct(layer[self.layer] * self.flat.size + node[self.node])[1]
 
     def node_sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.node, values, self.flat.size)

@@ -125,6 +125,13 @@ class FlatNetwork:
         kinds = sorted(self.kinds)
         return np.concatenate([self.kind_rows[k].start + self.kinds[k].by_hash for k in kinds])
 
+    @cached_property
+    def id_rank(self) -> np.ndarray:
+        """Each node's place in `by_id`."""
+        rank = np.empty(self.size, np.int64)
+        rank[self.by_id] = np.arange(self.size)
+        return rank
+
     @property
     def members(self) -> np.ndarray:
         return self.by_id[self.member[self.by_id]]

@@ -71,10 +71,12 @@ def test_a_derived_layer_takes_part_only_when_named(random_net, interacting):
         ("communities", {"samples": 3}),
         ("robustness", {"attack": "degree"}),
         ("closeness", {"samples": 9}),
+        ("coverage", {"weighted": True}),
+        ("jensen_shannon", {"exact_up_to": 0}),
     ],
 )
 def test_a_seed_gives_one_answer_in_any_order_of_rows(random_net, name, options):
-    net = random_net(24, layers=1)
+    net = random_net(24, layers=1 if name == "communities" else 2)
     links = net.links.sample(frac=1, random_state=1)
     links = links.rename(columns={"source": "target", "target": "source"})
     shuffled = ip.Network.from_frames(links, net.nodes[::-1])

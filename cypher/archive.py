@@ -2,12 +2,10 @@
 
 import json
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count
-from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +17,9 @@ from interplex.cypher import access
 from interplex.cypher.encoding import catalog
 from interplex.cypher.encoding.catalog import Catalog
 from interplex.cypher.encoding.names import check_name
-from interplex.cypher.encoding.packing import pack, packable, unpack
+from interplex.cypher.encoding.packing import DAMAGE, check_packed, pack, packable, unpack
 from interplex.cypher.files import new_file
+from interplex.cypher.reading.snapshot import listed
 from interplex.cypher.transactions import steps
 from interplex.cypher.transactions.connection import LANES, Connection, in_lanes
 from interplex.cypher.transactions.journal import Write, Writer
@@ -31,17 +30,6 @@ from interplex.cypher.writing.ownership import NodeKey, OwnRelationship
 from interplex.cypher.writing.replacing import Room, check_name_is_free, occupied, survey
 
 _CONTENTS = "interplex.json"
-# What zipfile raises depends on which byte is wrong.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    LZMAError,
-    EOFError,
-    OSError,
-    KeyError,
-    RuntimeError,
-    ValueError,
-)
 _PLAIN = frozenset({str, int, float, bool})
 _BY_ID = "UNWIND $ids AS one MATCH {} WHERE id(x) = one RETURN"
 _READ = {
@@ -62,10 +50,6 @@ _WRITE_SOME_NODES = f"{ROWS} WITH $chosen[i] AS i CREATE (x:$($names[i])) {_SET_
 _WRITE_OVER_NODES = f"{ROWS} WITH $chosen[i] AS i {FIND['nodes']} SET x:$($names[i]) {_SET_NODE}"
 
 
-def _names(datasets: Iterable[str]) -> list[str]:
-    return [datasets] if isinstance(datasets, str) else list(dict.fromkeys(datasets))
-
-
 def backup(
     connection: Connection, path: Path, datasets: Iterable[str] | None, replace: bool
 ) -> list[str]:
@@ -78,7 +62,7 @@ def backup(
     ):
         # A read that a writer overtakes starts again, in a new folder.
         folders = map(str, count())
-        for name in _names(datasets):
+        for name in listed(datasets):
             check_name("dataset", name)
             contents[name] = read_dataset(
                 connection, name, lambda reader: _copy_out(reader, archive, next(folders))
@@ -137,7 +121,7 @@ def restore(
     replace: bool,
 ) -> list[str]:
     contents = _contents(path)
-    chosen = list(contents) if datasets is None else _names(datasets)
+    chosen = list(contents) if datasets is None else listed(datasets)
     for unknown in set(chosen) - contents.keys():
         raise not_found(f"dataset in {path}", unknown, contents)
     if name is not None and len(chosen) != 1:
@@ -168,10 +152,11 @@ def _contents(path: Path) -> dict[str, Any]:
     with file:
         try:
             with zipfile.ZipFile(file) as archive:
-                if archive.testzip() is not None:
-                    raise zipfile.BadZipFile
                 contents = json.loads(archive.read(_CONTENTS))
-        except _DAMAGE:
+                if contents["format"] <= FORMAT:
+                    for one in contents["datasets"].values():
+                        _check_members(archive, one)
+        except (*DAMAGE, StoreError, TypeError, AttributeError):
             raise InputError(f"{path} is cut short, damaged or not a backup of datasets.") from None
     if contents["format"] > FORMAT:
         raise InputError(
@@ -181,27 +166,29 @@ def _contents(path: Path) -> dict[str, Any]:
     return contents["datasets"]
 
 
+def _check_members(archive: zipfile.ZipFile, contents: dict[str, Any]) -> None:
+    """A large restore unpacks its batches only once the dataset that it replaces has gone."""
+    folder = contents["folder"]
+    results = Catalog.from_plain(unpack(archive.read(f"{folder}/catalog"))).results
+    for number in range(len(results)):
+        check_packed(archive.read(f"{folder}/results/{number}"))
+    for member, _rows, _touches, *_load in (*contents["nodes"], *contents["links"]):
+        check_packed(archive.read(member))
+
+
 def _copy_in(archive: zipfile.ZipFile, contents: Any, replace: bool, writer: Writer) -> Write:
     room, write = survey(writer, replace), Write(format=_format_of(contents))
     stored = Catalog.from_plain(unpack(archive.read(f"{contents['folder']}/catalog")))
     for number, entry in enumerate(stored.results):
         entry.key = writer.result_key(number)
         write.data[entry.key] = archive.read(f"{contents['folder']}/results/{number}")
-    nodes, links = (
-        [
-            Step(
-                query,
-                {"packed": archive.read(member)},
-                rows,
-                False,
-                {what: max([rows, *load])},
-                touches,
-            )
-            # Format 1 gives no load.
-            for member, rows, touches, *load in contents[what]
-        ]
-        for what, query in _WRITE.items()
-    )
+
+    # Format 1 gives no load.
+    def step(what: str, member: str, rows: int, touches: list[str], load: int = 0) -> Step:
+        packed = {"packed": archive.read(member)}
+        return Step(_WRITE[what], packed, rows, load={what: max(rows, load)}, touches=touches)
+
+    nodes, links = ([step(what, *batch) for batch in contents[what]] for what in _WRITE)
     keys: list[NodeKey] = []
     superseded = []
     if room.nodes:

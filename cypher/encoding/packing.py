@@ -3,6 +3,9 @@
 import datetime
 import io
 import json
+import zipfile
+import zlib
+from lzma import LZMAError
 from typing import Any
 
 import numpy as np
@@ -11,9 +14,20 @@ import pyarrow as pa
 import pytz
 from neo4j import spatial, time
 
-from interplex.core.errors import InputError
+from interplex.core.errors import InputError, StoreError
 from interplex.core.text import TEXT
 
+#: What zipfile raises depends on which byte is wrong.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    LZMAError,
+    EOFError,
+    OSError,
+    KeyError,
+    RuntimeError,
+    ValueError,
+)
 _TAG = "\0"
 _TEMPORAL: dict[str, Any] = {
     "Timestamp": pd.Timestamp,
@@ -46,8 +60,25 @@ def pack(value: Any) -> bytes:
     return buffer.getvalue()
 
 
+def check_packed(data: bytes) -> None:
+    """Raise one of `DAMAGE` unless the checksums hold, which is far quicker than unpacking."""
+    with zipfile.ZipFile(io.BytesIO(data)) as arrays:
+        for name in {"text.npy", *arrays.namelist()}:
+            arrays.read(name)
+
+
 def unpack(data: bytes) -> Any:
-    with np.load(io.BytesIO(data)) as arrays:
+    try:
+        return _unpack(data)
+    except DAMAGE as error:
+        raise StoreError(
+            "An InterplexData node of this dataset is damaged. Drop the dataset, and restore it "
+            "from a backup."
+        ) from error
+
+
+def _unpack(data: bytes) -> Any:
+    with np.lib.npyio.NpzFile(io.BytesIO(data)) as arrays:
 
         def lower(item: dict[str, Any]) -> Any:
             if _TAG not in item:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from interplex.core.errors import InputError, check_choice, not_found, some
+from interplex.core.errors import InputError, check_choice, check_number, not_found, some
 from interplex.cypher.encoding.catalog import Catalog, ResultEntry
 from interplex.cypher.queries.named import NAMES, NamedQuery
 from interplex.cypher.reading.results import require_current
@@ -29,10 +29,13 @@ def resolve(snapshot: Snapshot, query: NamedQuery, bound: dict[str, Any]) -> dic
             check_choice(name, bound[name], ("gained", "lost", "reweighted"))
         elif type == "measure":
             _check_measure(snapshot, bound[name], bound["family"])
-    if "radius" in given and not ("id" in given) ^ ({"lat", "lon"} <= given.keys()):
-        raise InputError("Give the centre either as id, or as lat and lon.")
     if "radius" in given:
+        check_number("radius", bound["radius"], least=0)
+        if ("id" in given) == ({"lat", "lon"} <= given.keys()):
+            raise InputError("Give the centre either as id, or as lat and lon.")
         catalog.doubt_degrees()
+    if "width" in given:
+        check_number("width", bound["width"], above=0)
     if "before" in given:
         _check_comparable(catalog, bound["before"], bound["after"])
     if ":PREDICTED" in query.text:

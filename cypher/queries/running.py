@@ -111,7 +111,8 @@ def _answer_named(connection: Connection, request: Request) -> Answer:
 
 def _run(connection: Connection, request: Request) -> Answer:
     mode, most = neo4j.WRITE_ACCESS if request.write else neo4j.READ_ACCESS, request.most_rows
-    query = neo4j.Query(request.text, metadata={"interplex_ticket": request.ticket or ""})
+    metadata = {"interplex_ticket": request.ticket} if request.ticket else None
+    query = neo4j.Query(request.text, metadata=metadata)
     try:
         with connection.session(
             -1 if most is None else most + 1, default_access_mode=mode

@@ -10,7 +10,13 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import neo4j
-from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
+from neo4j.exceptions import (
+    AuthError,
+    BrokenRecordError,
+    ConfigurationError,
+    DriverError,
+    Neo4jError,
+)
 
 from interplex.core.errors import InputError, StoreError
 from interplex.core.progress import progress
@@ -162,6 +168,11 @@ class Connection:
             return (
                 f"The server at {self.uri} answers, but not with encryption. Turn on its TLS, or "
                 f"use {scheme}://{rest}, which is not encrypted."
+            )
+        if isinstance(error, BrokenRecordError):
+            return (
+                f"The answer holds a value that Python cannot ({error.__cause__}). Return it as "
+                "text, with toString()."
             )
         if isinstance(error, DriverError):
             advice = "Check that it runs, and that uri= or NEO4J_URI is its Bolt address."

@@ -20,6 +20,7 @@ from interplex.cypher.writing.ownership import own_relationships
 from interplex.cypher.writing.replacing import occupied, survey
 from interplex.cypher.writing.results import revise, without
 
+MOST_TYPES = 65_536
 #: The columns of `Network.links` that describe a layer, and not a link.
 _OF_THE_LAYER = (
     *("layer", "source_kind", "target_kind", "directed", "source_layer", "target_layer"),
@@ -28,6 +29,12 @@ _OF_THE_LAYER = (
 
 
 def save(network: Network, replace: bool, writer: Writer) -> Write:
+    # A server never frees a type, so one that ran out of them midway could take no new layer.
+    if (types := len({layer.family or layer.name for layer in network})) > MOST_TYPES:
+        raise InputError(
+            f"These layers need {types:,} relationship types, and a server holds {MOST_TYPES:,}. "
+            "Load them as contexts of one family, which share a type."
+        )
     room, catalog = survey(writer, replace), Catalog(report=network.report)
     edit, taken = Edit(Snapshot(writer, catalog), {}), occupied(room.relationships)
     for nodes in network.kinds.values():

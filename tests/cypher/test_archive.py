@@ -92,3 +92,22 @@ def test_a_damaged_backup_is_refused_or_restored_whole(db, tmp_path):
         with contextlib.suppress(ip.InputError):
             db.restore(path, replace=True)
         assert db.pull("to damage").links.equals(expected)
+
+
+def test_a_repacked_backup_with_a_damaged_member_replaces_nothing(db, name, tmp_path, in_batches):
+    """The file's own checksums hold, since they were made after the damage."""
+    db.restore(VERSION_1, name=name)
+    revision = "MATCH (d:Dataset {name: $name}) RETURN d.revision, d.pending"
+    before, rng = db.query(revision, name=name), random.Random(0)
+    with zipfile.ZipFile(VERSION_1) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    for member, data in members.items():
+        at = rng.randrange(len(data) // 4, len(data) // 2)
+        for damaged in (None, b"", b"[]", data[:at], data[:at] + bytes(9) + data[at:]):
+            with zipfile.ZipFile(path := tmp_path / "bad.zip", "w") as archive:
+                for key, value in (members | {member: damaged}).items():
+                    if value is not None:
+                        archive.writestr(key, value)
+            with pytest.raises(ip.InputError, match=r"bad\.zip is cut short, damaged"):
+                db.restore(path, name=name, replace=True)
+    assert db.query(revision, name=name).equals(before)

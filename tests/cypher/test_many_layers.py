@@ -1,5 +1,7 @@
 """What is kept for each link or node must not grow with the number of layers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,3 +33,9 @@ def test_a_layers_result_stores_only_its_own_nodes_and_comes_back_whole(db, net)
         db.write("many layers", result)
         stored = db.record("many layers", result.name, "3").frames()["nodes"]
         pd.testing.assert_frame_equal(stored, result.nodes)
+
+
+def test_more_layers_than_a_server_has_types_are_refused(db, net, name):
+    layers = [replace(net["3"], name=str(number)) for number in range(65_537)]
+    with pytest.raises(ip.InputError, match="65,536"):
+        db.save(name, ip.Network((), layers))

@@ -3,6 +3,8 @@
 import base64
 import gzip
 import json
+import os
+import random
 from pathlib import Path
 
 import neo4j
@@ -99,3 +101,25 @@ def test_a_backup_is_upgraded_and_its_results_work(db, name):
     assert set(db.results(name).name) == set(listed.name)
     with pytest.raises(ip.InputError, match="not a Fit"):
         db.result(name, "pagerank", expect=ip.Fit)
+
+
+def test_a_damaged_store_blocks_no_other_and_is_left_as_it_is(db, kit, name):
+    with pytest.warns(ip.InterplexWarning, match="upgraded"):
+        db.restore(HERE / "release_0_1_0.zip", OLD, name=name)
+    catalog = """MATCH (d:Dataset {name: $name}), (x:InterplexData {dataset: $name})
+        WHERE x.key ENDS WITH '/catalog'"""
+    [(whole,)] = db.driver.execute_query(f"{catalog} RETURN x.bytes", name=name).records
+    before, rng = kit.graph(db, name), random.Random(0)
+
+    def store(data, format):
+        change = f"{catalog} SET x.bytes = $data, d.interplex_format = $format"
+        db.driver.execute_query(change, name=name, data=data, format=format)
+
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", "10"))):
+        at = rng.choice([rng.randrange(200), len(whole) - 1 - rng.randrange(99), len(whole) // 2])
+        store(whole[:at] + whole[at + rng.choice([1, len(whole)]) :], 1)
+        with ip.connect() as other, pytest.raises(ip.StoreError, match="damaged"):
+            other.pull(name)
+    store(whole, 2)
+    assert kit.graph(db, name) == before
+    assert_opens(db, name)

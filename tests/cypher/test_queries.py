@@ -66,6 +66,21 @@ def test_shared_links_and_layer_overlap(ask, net):
     assert ask("pair_history", source=source, target=target).layer.tolist() == names
 
 
+def test_layer_overlap_keeps_to_directions(db, name):
+    graphs = {one: nx.gnp_random_graph(12, 0.5, k, directed=True) for k, one in enumerate("abc")}
+    graphs["c"] = graphs["c"].to_undirected()
+    frames = [
+        nx.to_pandas_edgelist(graph).assign(layer=one, directed=graph.is_directed())
+        for one, graph in graphs.items()
+    ]
+    db.save(name, net := ip.Network.from_frames(pd.concat(frames)))
+    found = db.query("layer_overlap", dataset=name).set_index(["layer_a", "layer_b"]).shared
+    assert found["a", "b"] == len(graphs["a"].edges & graphs["b"].edges)
+    assert found["a", "c"] == nx.intersection(graphs["a"].to_undirected(), graphs["c"]).size()
+    pairs = ip.measures.similarity(net).pairs.set_index(["layer_a", "layer_b"])
+    assert found.to_dict() == pairs.shared_links.to_dict()
+
+
 def test_node_layers_and_hubs(ask, net):
     node = net.kinds["station"].ids[0]
     table = ask("node_layers", id=node, kind="station").set_index("layer")
@@ -175,10 +190,13 @@ def test_a_named_query_is_documented_and_scans_nothing(db, kit, ask, name):
         ("node_layers", {}, "needs the parameters 'id'"),
         ("node_layers", {"id": "nope"}, "No node has the id"),
         ("nodes_within", {"radius": 1, "lat": 1}, "centre"),
+        ("nodes_within", {"radius": -1, "lat": 1, "lon": 1}, "radius must be"),
+        ("observed_vs_null", {"layer": "rail", "width": 0}, "width must be"),
         ("surprising_links", {"layer": "bus"}, "has no fit"),
         ("null_sample", {"layer": "rail", "fit": "older"}, "no stored samples"),
         ("null_sample", {"layer": "rail", "sample": 4}, "from 0 to 3"),
         ("MATCH (n:Node {dataset: $dataset}) SET n.x = 1", {}, "read-only"),
+        ("RETURN date('+99999-01-01')", {}, "toString"),
         ("MATCH (n RETURN n", {}, "Invalid input"),
     ],
 )

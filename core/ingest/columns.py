@@ -149,7 +149,7 @@ def _refuse_better_endpoints(rows: Rows, named: Rows, pair: list[str]) -> None:
     source, target = named.frame["source"], named.frame["target"]
     if rows.frame.shape[1] > 2 and len(rows) and not share_ids(source, target):
         # Small counts and flags share their values too, but have few.
-        least = max(3, max(source.head(1000).nunique(), target.head(1000).nunique()) // 2)
+        least = max(3, *(len(as_text(ids.head(1000)).unique()) // 2 for ids in (source, target)))
         if (better := likely_endpoints(rows.frame, least)) and {*better} != {*pair}:
             raise InputError(
                 f"In {rows.origin}, {some(pair)} share no ids, but {some(better)} share most. "

@@ -287,9 +287,10 @@ def _join_repeats(
     by_ticker = frame.T.groupby(level=0, sort=False)
     if rule is None and (differ := (by_ticker.max() > by_ticker.min()).stack()).any():
         ticker, date = differ.idxmax()
+        where = "the files" if columns is None else columns.rows.origin
         raise InputError(
-            f"{ticker!r} has two prices for {str(date).removesuffix(' 00:00:00')}. Merge them with "
-            "duplicates=: first, last, mean, min or max."
+            f"In {where}, {ticker!r} has two prices for {str(date).removesuffix(' 00:00:00')}. "
+            "Merge them with duplicates=: first, last, mean, min or max."
         )
     if rule in (None, "first", "last"):
         return by_ticker.agg(rule or "first").T

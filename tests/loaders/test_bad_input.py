@@ -199,9 +199,11 @@ def test_fuzz_10x(name, tenx):
 
 
 def test_damaged_arrays_of_cells_are_refused(tenx):
+    import anndata
     import h5py
 
-    ip.read_cells(tenx).write_h5ad(path := tenx / "cells.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        ip.read_cells(tenx).write_h5ad(path := tenx / "cells.h5ad")
     with h5py.File(path, "a") as file:
         file["X/indices"][1] = 10**9
     with pytest.raises(ip.InputError, match="indices"):
@@ -222,6 +224,7 @@ def test_damaged_arrays_of_cells_are_refused(tenx):
         ("a.mtx", MARKET + "array real general\n0 3\n1\n", "too long"),
         ("a.mtx", MARKET + "array real symmetric\n3 3\n0\n1\n2\n", "too short"),
         ("a.mtx", MARKET + "array real symmetric\n2 300\n" + "1\n" * 600, "square"),
+        ("a.json", '{"nodes": [], "links": [{"u": [1], "v": 2, "w": 3}]}', "a.json"),
         ("a.gml", SAMPLES["a.gml"] * 2, "2 graphs"),
         ("a.json", SAMPLES["places.json"].replace("true", '"maybe"'), "true or false"),
         ("a.geojson", SAMPLES["a.geojson"].replace("[3, 4]", "[3, 400]"), "feature 1: the point"),

@@ -95,7 +95,8 @@ def test_cells_from_10x_and_h5ad(packed, tmp_path):
     for path in list(tmp_path.iterdir()) * packed:
         path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes()))
         path.unlink()
-    ip.read_cells(tmp_path).write_h5ad(file := tmp_path / "cells.h5ad")
+    with pytest.importorskip("anndata").settings.override(allow_write_nullable_strings=True):
+        ip.read_cells(tmp_path).write_h5ad(file := tmp_path / "cells.h5ad")
     cells = ip.read_cells(file)
     assert list(cells.var_names) == ["A", "A-1", "B"]
     np.testing.assert_array_equal(cells.X.toarray(), counts)

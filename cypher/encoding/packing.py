@@ -78,15 +78,19 @@ def unpack(data: bytes) -> Any:
 
 
 def _unpack(data: bytes) -> Any:
-    with np.lib.npyio.NpzFile(io.BytesIO(data)) as arrays:
+    with zipfile.ZipFile(io.BytesIO(data)) as arrays:
+
+        def array(name: str) -> np.ndarray:
+            # Read whole, so that its checksum is tested before NumPy trusts its header.
+            return np.load(io.BytesIO(arrays.read(f"{name}.npy")))
 
         def lower(item: dict[str, Any]) -> Any:
             if _TAG not in item:
                 return item
             form, *parts = item[_TAG]
-            return arrays[f"arr_{parts[0]}"] if form == "array" else _put_together(form, *parts)
+            return array(f"arr_{parts[0]}") if form == "array" else _put_together(form, *parts)
 
-        return json.loads(arrays["text"].tobytes(), object_hook=lower)
+        return json.loads(array("text").tobytes(), object_hook=lower)
 
 
 def packable(value: Any) -> Any:

@@ -1,7 +1,11 @@
+from contextlib import suppress
+
+import numpy as np
 import pandas as pd
 import pytz
 from neo4j.time import DateTime
 
+from interplex.core.errors import StoreError
 from interplex.core.text import TEXT
 from interplex.cypher.encoding.packing import pack, packable, unpack
 
@@ -14,6 +18,14 @@ def test_a_moment_keeps_its_zone_in_the_drivers_own_form():
         "Europe/Paris",
         moment.iso_format(),
     )
+
+
+def test_a_damaged_header_never_gives_another_array():
+    whole = pack(values := np.arange(9999.0))
+    for at in range(whole.index(b"NUMPY"), whole.index(b"NUMPY") + 80):
+        for byte in b"1", b"(":
+            with suppress(StoreError):
+                assert np.array_equal(unpack(whole[:at] + byte + whole[at + 1 :]), values)
 
 
 def test_a_table_of_text_in_chunks_comes_back():

@@ -169,7 +169,7 @@ def _multiplies_means(fit: Fit) -> bool:
 
 def _listed(fit: Fit) -> np.ndarray:
     covariates = fit.distribution.design.covariates
-    return np.empty(0) if covariates is None or covariates.listed is None else covariates.listed
+    return np.empty(0) if covariates is None or covariates.table is None else covariates.table.keys
 
 
 def _check_comparable(layer: Layer, fits: list[Fit]) -> None:

@@ -45,8 +45,8 @@ def bare_record(fit: Ensemble) -> Record:
         "labels": np.empty(0, np.int64) if design.labels is None else design.labels,
         "probe": _probe(distribution, hashes),
     }
-    if design.covariates is not None and design.covariates.listed is not None:
-        source, target = design.covariates.listed_pairs
+    if design.covariates is not None and design.table is not None:
+        source, target = design.table.ends()
         columns = design.covariates.pair_columns
         options["pair_columns"] = list(columns)
         state["pair_sources"] = layer.sources.id_hashes[source].view(np.int64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, xlogy
+from scipy.special import ndtr
 
 from interplex.analytics.ensembles.gravity.result import EXPECTED, effect_values
 from interplex.analytics.ensembles.gravity.solver import Solution
@@ -60,10 +60,13 @@ def layer_values(
     effects, shared = solution.point.effects[number], solution.point.shared
     roles, design = zones.roles, zones.design
     logs = zones.pairs.predictors(effects, shared)
-    observed, of_links = zones.observed[zones.places], logs[zones.places]
-    deviance = 2 * unit * float(xlogy(observed, observed).sum() - observed @ of_links)
-    expected = np.full(len(layer), np.nan)
-    expected[used] = np.exp(of_links) * unit
+    observed, expected = zones.link_flows, logs.take(zones.places)
+    deviance = 2 * unit * float(observed @ np.log(observed) - observed @ expected)
+    np.exp(expected, out=expected)
+    expected *= unit
+    if len(expected) < len(layer):
+        of_used, expected = expected, np.full(len(layer), np.nan)
+        expected[used] = of_used
     if (empty := np.flatnonzero(layer.weight == 0)).size:
         first, second = roles.of_source[layer.source[empty]], roles.of_target[layer.target[empty]]
         inside = (first >= 0) & (second >= 0)
@@ -71,7 +74,7 @@ def layer_values(
         expected[empty] = 0
         expected[empty[inside]] = np.exp(pairs.predictors(effects, shared)) * unit
     zeros = None
-    if design.covariates is not None and design.covariates.listed is not None:
+    if design.table is not None:
         empty = np.flatnonzero(zones.observed == 0)
         zeros = layer.pair_frame(*roles.to_nodes(*(role[empty] for role in zones.pairs[:2])))
         zeros.insert(0, "layer", pd.Series(layer.name, zeros.index, dtype=TEXT))

@@ -124,14 +124,13 @@ def gravity(
     spaces = [specification.space_of(layer) for layer in layers]
     used = [layer.weight > 0 for layer in layers]
     if specification.spatial:
-        lengths = [
-            pair_lengths(layer, own, layer.source, layer.target)
-            for layer, own in zip(layers, spaces, strict=True)
-            if own is not None
-        ]
-        both = list(zip(used, lengths, strict=True))
-        specification = specification.settled(np.concatenate([d[kept] for kept, d in both]))
-        used = [kept & ~np.isnan(d) for kept, d in both] if skip_unplaced else used
+        lengths = [np.empty(0)]
+        if specification.needs_lengths or skip_unplaced:
+            for layer, kept, where in zip(layers, used, filter(None, spaces), strict=True):
+                lengths.append(pair_lengths(layer, where, layer.source, layer.target)[kept])
+                if skip_unplaced:
+                    kept[np.flatnonzero(kept)] = ~np.isnan(lengths[-1])
+        specification = specification.settled(np.concatenate(lengths))
     parts = []
     tables = pairs_by_layer(layers, pairs, time, _pair_columns(covariates))
     for layer, kept, own, table in zip(layers, used, spaces, tables, strict=True):
@@ -144,7 +143,9 @@ def gravity(
         roles = Roles.linked_in([flows]).in_order_of(own)
         parts.append((flows, roles, specification.design(roles, own, None, read)[0]))
 
-    unit = float(np.concatenate([flows.weight for flows, _, _ in parts]).mean())
+    unit = float(
+        sum(one.weight.sum() for one, _, _ in parts) / sum(len(one) for one, _, _ in parts)
+    )
     centred = _centring(*parts[0])
     zones = [zones_of(one, roles, replace(own, **centred), unit, tol) for one, roles, own in parts]
     terms, design = _terms(specification), zones[0].design

@@ -2,6 +2,9 @@
 
 A pair's mean flow is μ = exp(a + a′ + x·γ). The *effects* a belong to its two roles. The *shared*
 parameters γ are a level for each bin of distance, then a slope for each covariate and the cost.
+
+Pairs come in *runs* that share their first role. Where a list holds most pairs, a run's second
+roles are consecutive too, and its loops are vector code.
 """
 
 from collections.abc import Callable
@@ -11,13 +14,16 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from interplex.analytics.ensembles.model.pair_lists import PairList
+from interplex.analytics.ensembles.model.design import Design
 from interplex.analytics.kernels import simd
-from interplex.analytics.kernels.jit import lean
+from interplex.analytics.kernels.jit import kernel, lean
 from interplex.analytics.kernels.parallel import map_tasks, spans
 
 Out = TypeVar("Out")
-_PAIRS_PER_TASK, _PAIRS_PER_ROLE, _MOST_TASKS = 1 << 18, 50, 8
+_PAIRS_PER_TASK, _PAIRS_PER_ROLE, _MOST_TASKS = 1 << 19, 50, 8
+_PAIRS_PER_CHUNK = 1 << 16
+# Runs of consecutive roles pay once they are this long on average.
+_LONG_RUN = 24
 
 
 class Moments(NamedTuple):
@@ -37,78 +43,110 @@ class FlowList(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     bin: np.ndarray
-    #: Each pair's `slopes` values in turn, then padding so that the last can be loaded as lanes.
+    #: A row for each slope.
     values: np.ndarray
-    slopes: int
+    #: Where each run starts, and then where the last one stops.
+    runs: np.ndarray
+    consecutive: bool
 
     @classmethod
-    def of(cls, pairs: PairList, first_bin: int, has_cost: bool) -> "FlowList":
-        count, terms = pairs.covariates.shape
-        slopes = terms + has_cost
-        values = np.zeros(count * slopes + simd.WIDTH)
-        table = values[: count * slopes].reshape(count, slopes)
-        table[:, :terms] = pairs.covariates
-        table[:, terms:] = pairs.cost[:, None]
-        return cls(pairs.first, pairs.second, pairs.bin - np.uint32(first_bin), values, slopes)
+    def of(
+        cls, design: Design, first: np.ndarray, second: np.ndarray, covariates: np.ndarray
+    ) -> "FlowList":
+        """From pairs of roles, and a row for each of their covariates, which is not yet centred."""
+        first, second = (roles.astype(np.uint32, copy=False) for roles in (first, second))
+        count, terms = len(first), len(covariates)
+        bins = np.zeros(count, np.uint32)
+        values = np.empty((terms + (design.cost is not None), count))
+        np.subtract(covariates, design.covariate_centres[:, None], out=values[:terms])
 
-    @property
-    def table(self) -> np.ndarray:
-        """A row for each pair, and a column for each slope."""
-        return self.values[: -simd.WIDTH].reshape(len(self.first), self.slopes)
+        def place(_: None, span: tuple[int, int]) -> None:
+            own = slice(*span)
+            values[terms:, own] = design.add_distances(first[own], second[own], bins[own])
+
+        if design.space is not None:
+            list(map_tasks(place, None, spans(count, _PAIRS_PER_CHUNK)))
+        new_first = first[1:] != first[:-1]
+        breaks = new_first | (second[1:] - second[:-1] != 1)
+        consecutive = int(np.count_nonzero(breaks)) * _LONG_RUN < count
+        runs = np.r_[0, np.flatnonzero(breaks if consecutive else new_first) + 1, count]
+        return cls(first, second, bins, values, runs[: count + 1].astype(np.uint64), consecutive)
 
     def predictors(self, effects: np.ndarray, shared: np.ndarray) -> np.ndarray:
         found = np.empty(len(self.first))
         given = np.ascontiguousarray(effects), np.ascontiguousarray(shared)
-        self._in_parts(len(effects), lambda part, span: _predict(part, *given, found[span]))
+        self._in_parts(len(effects), lambda part: _predict(part, *given, found))
         return found
 
     def moments(self, flows: np.ndarray, roles: int, shared: int) -> Moments:
-        slopes, bins = self.slopes, shared - self.slopes
+        return self._moments(flows, roles, shared, lambda _: None)
 
-        def add(part: FlowList, span: slice) -> tuple[np.ndarray, np.ndarray]:
-            # Even without slopes there is a set of lanes, whose pass fills the bins.
-            found = np.zeros((roles, bins)), in_lanes(roles + shared, max(slopes, 1))
-            _add_moments(part, flows[span], *found)
-            return found
+    def moments_at(
+        self, effects: np.ndarray, shared: np.ndarray, counts: np.ndarray | None
+    ) -> Moments:
+        """Of the model's flows, where each pair stands for `counts` of them."""
+        flows = np.empty(len(self.first))
+        given = np.ascontiguousarray(effects), np.ascontiguousarray(shared)
 
-        in_bins, sums = (
-            reduce(iadd, each) for each in zip(*self._in_parts(roles, add), strict=True)
-        )
-        of_roles, of_bins, of_slopes = np.split(sums[:, :slopes], [roles, roles + bins])
-        levels = in_bins.sum(axis=0) / 2
-        square = np.block([[np.diag(levels), of_bins], [of_bins.T, of_slopes]])
-        totals = np.r_[levels, of_bins.sum(axis=0)]
-        cross = np.hstack([in_bins, of_roles]) if slopes else in_bins
-        return Moments(flows, in_bins.sum(axis=1), totals, cross, square)
+        def fill(part: FlowList) -> None:
+            own = slice(part.runs[0], part.runs[-1])
+            _predict(part, *given, flows)
+            np.exp(flows[own], out=flows[own])
+            if counts is not None:
+                flows[own] *= counts[own]
+
+        return self._moments(flows, len(effects), len(shared), fill)
 
     def spread(self, flows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """For each role, Σ μ times its partner's row of `columns`, which fill whole lanes."""
+        """For each role, Σ μ times its partner's row of `columns`."""
+        roles, count = columns.shape
+        given = columns.T.copy() if self.consecutive else _in_lanes(roles, count)
+        if not self.consecutive:
+            given[:, :count] = columns
 
-        def add(part: FlowList, span: slice) -> np.ndarray:
-            sums = in_lanes(*columns.shape)
-            _spread(part, flows[span], np.ascontiguousarray(columns), sums)
+        def add(part: FlowList) -> np.ndarray:
+            sums = np.zeros_like(given) if self.consecutive else _in_lanes(roles, count)
+            (_spread_along_runs if self.consecutive else _spread_by_pair)(part, flows, given, sums)
             return sums
 
-        return reduce(iadd, self._in_parts(len(columns), add))
+        sums = reduce(iadd, self._in_parts(roles, add))
+        return sums.T if self.consecutive else sums[:, :count]
 
-    def _in_parts(self, roles: int, job: Callable[["FlowList", slice], Out]) -> list[Out]:
-        """Share the pairs among threads, if they outweigh the sums that each would have to keep."""
-        count, slopes = len(self.first), self.slopes
+    def _moments(
+        self, flows: np.ndarray, roles: int, shared: int, fill: Callable[["FlowList"], None]
+    ) -> Moments:
+        slopes = len(self.values)
+        bins = shared - slopes
+
+        def add(part: FlowList) -> tuple[np.ndarray, ...]:
+            found = np.zeros((roles, bins)), np.zeros((slopes, roles)), np.zeros((slopes, shared))
+            with np.errstate(over="ignore", invalid="ignore"):
+                fill(part)
+            _add_moments(part, flows, *found)
+            return found
+
+        in_bins, of_roles, of_shared = (
+            reduce(iadd, each) for each in zip(*self._in_parts(roles, add), strict=True)
+        )
+        levels, (of_bins, lower) = in_bins.sum(axis=0) / 2, np.split(of_shared, [bins], axis=1)
+        square = np.block([[np.diag(levels), of_bins.T], [of_bins, lower + np.tril(lower, -1).T]])
+        totals = np.r_[levels, of_bins.sum(axis=1)]
+        cross = np.hstack([in_bins, of_roles.T]) if slopes else in_bins
+        return Moments(flows, in_bins.sum(axis=1), totals, cross, square)
+
+    def _in_parts(self, roles: int, job: Callable[["FlowList"], Out]) -> list[Out]:
+        """Share the runs among threads, if they outweigh the sums that each would have to keep."""
+        count = len(self.first)
         tasks = min(count // max(_PAIRS_PER_TASK, _PAIRS_PER_ROLE * roles) + 1, _MOST_TASKS)
+        cuts = self.runs.searchsorted(np.arange(tasks + 1, dtype=np.uint64) * count // tasks)
 
-        def run(_: None, span: tuple[int, int]) -> Out:
-            rows, values = (
-                slice(*span),
-                self.values[span[0] * slopes : span[1] * slopes + simd.WIDTH],
-            )
-            return job(
-                FlowList(self.first[rows], self.second[rows], self.bin[rows], values, slopes), rows
-            )
+        def run(_: None, task: int) -> Out:
+            return job(self._replace(runs=self.runs[cuts[task] : cuts[task + 1] + 1]))
 
-        return list(map_tasks(run, None, spans(count, count // tasks + 1)))
+        return list(map_tasks(run, None, range(tasks)))
 
 
-def in_lanes(rows: int, columns: int) -> np.ndarray:
+def _in_lanes(rows: int, columns: int) -> np.ndarray:
     """Zeros, with room for whole lanes, none of which straddles two of the CPU's cache lines."""
     width = -(-columns // simd.WIDTH) * simd.WIDTH
     room = np.zeros(rows * width + simd.WIDTH)
@@ -116,49 +154,98 @@ def in_lanes(rows: int, columns: int) -> np.ndarray:
     return room[start : start + rows * width].reshape(rows, width)
 
 
-@lean
+@kernel
 def _predict(pairs: FlowList, effects: np.ndarray, shared: np.ndarray, out: np.ndarray) -> None:
-    slopes, first_slope = np.uint64(pairs.slopes), np.uint64(len(shared) - pairs.slopes)
-    for k in range(np.uint64(len(out))):
-        total = effects[pairs.first[k]] + effects[pairs.second[k]] + shared[pairs.bin[k]]
-        for slope in range(slopes):
-            total += shared[first_slope + slope] * pairs.values[k * slopes + slope]
-        out[k] = total
+    first, second, bins, values, runs, consecutive = pairs
+    levels = len(shared) - len(values)
+    for run in range(len(runs) - 1):
+        start, stop = runs[run], runs[run + 1]
+        own, shift = effects[first[start]], np.uint64(second[start]) - start
+        if consecutive and levels == 1:
+            own += shared[0]
+            for k in range(start, stop):
+                out[k] = own + effects[k + shift]
+        else:
+            for k in range(start, stop):
+                out[k] = own + effects[second[k]] + shared[bins[k]]
+        for slope in range(len(values)):
+            factor = shared[levels + slope]
+            for k in range(start, stop):
+                out[k] += factor * values[slope, k]
+
+
+@kernel
+def _add_moments(
+    pairs: FlowList,
+    flows: np.ndarray,
+    in_bins: np.ndarray,
+    of_roles: np.ndarray,
+    of_shared: np.ndarray,
+) -> None:
+    """Add Σμ by role and bin, and each slope's Σμx by role, by bin and times each earlier x."""
+    first, second, bins, values, runs, consecutive = pairs
+    levels, margins = in_bins.shape[1], in_bins.ravel()
+    for run in range(len(runs) - 1):
+        start, stop = runs[run], runs[run + 1]
+        own, shift = first[start], np.uint64(second[start]) - start
+        in_vectors = consecutive and levels == 1
+        if in_vectors:
+            total = 0.0
+            for k in range(start, stop):
+                total += flows[k]
+                margins[k + shift] += flows[k]
+            margins[own] += total
+        else:
+            for k in range(start, stop):
+                in_bins[own, bins[k]] += flows[k]
+                in_bins[second[k], bins[k]] += flows[k]
+        for slope in range(len(values)):
+            total = 0.0
+            if in_vectors:
+                for k in range(start, stop):
+                    total += flows[k] * values[slope, k]
+                    of_roles[slope, k + shift] += flows[k] * values[slope, k]
+                of_shared[slope, 0] += total
+            else:
+                for k in range(start, stop):
+                    total += flows[k] * values[slope, k]
+                    of_roles[slope, second[k]] += flows[k] * values[slope, k]
+                    of_shared[slope, bins[k]] += flows[k] * values[slope, k]
+            of_roles[slope, own] += total
+            for other in range(slope + 1):
+                total = 0.0
+                for k in range(start, stop):
+                    total += flows[k] * values[slope, k] * values[other, k]
+                of_shared[slope, levels + other] += total
+
+
+@kernel
+def _spread_along_runs(
+    pairs: FlowList, flows: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
+    first, second, _, _, runs, _ = pairs
+    for run in range(len(runs) - 1):
+        start, stop = runs[run], runs[run + 1]
+        own, shift = first[start], np.uint64(second[start]) - start
+        for row in range(len(rows)):
+            value, total = rows[row, own], 0.0
+            for k in range(start, stop):
+                total += flows[k] * rows[row, k + shift]
+                sums[row, k + shift] += flows[k] * value
+            sums[row, own] += total
 
 
 @lean
-def _add_moments(pairs: FlowList, flows: np.ndarray, in_bins: np.ndarray, sums: np.ndarray) -> None:
-    """`sums` has a row for each role, bin and slope. Lanes past the last slope hold nonsense."""
-    (roles, bins), width, slopes = in_bins.shape, sums.shape[1], pairs.slopes
-    for lane in range(0, width, simd.WIDTH):
-        # First roles come in long runs, and adding to one address again and again is slow.
-        run, flow = simd.spread(0.0), 0.0
-        for k in range(len(flows)):
-            first, second, own = pairs.first[k], pairs.second[k], pairs.bin[k]
-            row = simd.load(pairs.values, k * slopes + lane) * flows[k]
-            counted = 0.0 if lane else flows[k]
-            run, flow = run + row, flow + counted
-            in_bins[second, own] += counted
-            simd.add(sums, second * width + lane, row)
-            for slope in range(slopes):
-                place = (roles + bins + slope) * width + lane
-                simd.add(sums, place, row * pairs.values[np.uint64(k * slopes + slope)])
-            if k + 1 == len(flows) or pairs.first[k + 1] != first or pairs.bin[k + 1] != own:
-                in_bins[first, own] += flow
-                simd.add(sums, first * width + lane, run)
-                simd.add(sums, (roles + own) * width + lane, run)
-                run, flow = simd.spread(0.0), 0.0
-
-
-@lean
-def _spread(pairs: FlowList, flows: np.ndarray, columns: np.ndarray, sums: np.ndarray) -> None:
+def _spread_by_pair(
+    pairs: FlowList, flows: np.ndarray, columns: np.ndarray, sums: np.ndarray
+) -> None:
     width = columns.shape[1]
     for lane in range(0, width, simd.WIDTH):
-        total = simd.spread(0.0)
-        for k in range(len(flows)):
-            first, second = pairs.first[k] * width + lane, pairs.second[k] * width + lane
-            simd.add(sums, second, simd.load(columns, first) * flows[k])
-            total += simd.load(columns, second) * flows[k]
-            if k + 1 == len(flows) or pairs.first[k + 1] != pairs.first[k]:
-                simd.add(sums, first, total)
-                total = simd.spread(0.0)
+        for run in range(len(pairs.runs) - 1):
+            own = pairs.first[pairs.runs[run]] * width + lane
+            value, total = simd.load(columns, own), simd.spread(0.0)
+            for k in range(pairs.runs[run], pairs.runs[run + 1]):
+                partner = pairs.second[k] * width + lane
+                simd.add(sums, partner, value * flows[k])
+                total += simd.load(columns, partner) * flows[k]
+            simd.add(sums, own, total)

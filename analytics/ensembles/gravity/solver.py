@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from interplex.analytics.ensembles.gravity.flow_lists import FlowList, Moments, in_lanes
+from interplex.analytics.ensembles.gravity.flow_lists import FlowList, Moments
 from interplex.analytics.ensembles.gravity.zones import SampledZones, Zones
 from interplex.analytics.kernels import simd
 from interplex.analytics.kernels.conjugate_gradients import conjugate_gradients
@@ -60,15 +60,15 @@ class Solution(NamedTuple):
 
 
 class _System(NamedTuple):
-    """A, for columns that fill whole lanes."""
+    """A."""
 
     pairs: FlowList
     flows: np.ndarray
     diagonal: np.ndarray
 
     def product(self, columns: np.ndarray) -> np.ndarray:
-        image = self.pairs.spread(self.flows, columns)
-        image += self.diagonal[:, None] * columns
+        image = self.diagonal[:, None] * columns
+        image += self.pairs.spread(self.flows, columns)
         return image
 
     def improve(self, columns: np.ndarray, rest: np.ndarray, tolerances: np.ndarray) -> None:
@@ -104,7 +104,9 @@ class Solver:
             self.filled[self.filled != self.reference], self.bins + np.arange(len(self.terms))
         ]
         # The first column is for a step's own right side, and the next ones are U.
-        self._columns = [in_lanes(one.design.role_count, 1 + len(self.free)) for one in self.layers]
+        self._columns = [
+            np.zeros((one.design.role_count, 1 + len(self.free))) for one in self.layers
+        ]
 
     @property
     def reference(self) -> int:
@@ -136,8 +138,8 @@ class Solver:
     @cached_property
     def _ranges(self) -> np.ndarray:
         """For each slope, how far its feature strays from its centre."""
-        columns = zip(*(one.pairs.table.T for one in self.layers), strict=True)
-        return np.array([max(np.abs(part).max() for part in column) for column in columns])
+        values = [one.pairs.values for one in self.layers]
+        return np.max([np.maximum(one.max(axis=1), -one.min(axis=1)) for one in values], axis=0)
 
     def _point(self, effects: list[np.ndarray], shared: np.ndarray) -> Point:
         sums = [one.at(own, shared) for one, own in zip(self.layers, effects, strict=True)]

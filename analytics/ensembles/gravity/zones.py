@@ -3,12 +3,13 @@
 import numpy as np
 
 from interplex.analytics.ensembles.gravity.flow_lists import FlowList, Moments
-from interplex.analytics.ensembles.model.design import Design, unfold
+from interplex.analytics.ensembles.model.design import Design, areas, unfold
 from interplex.analytics.ensembles.model.families import Binary
 from interplex.analytics.ensembles.model.roles import Roles
 from interplex.analytics.ensembles.sampling.proposals import envelope_builders
 from interplex.analytics.ensembles.sampling.sampler import oversampled
 from interplex.analytics.ensembles.summation.pair_sums import choose_pair_sum
+from interplex.analytics.kernels.jit import lean
 from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 
@@ -25,29 +26,28 @@ _MOST_DRIFT = 1.0
 class Zones:
     """All the pairs of a layer, as a list. Flows are in units of `unit`."""
 
-    #: The pairs, in order of their roles; the flow observed on each, and how many it stands for.
+    #: The pairs, the flow observed on each, and how many it stands for if it is a sample's.
     pairs: FlowList
     observed: np.ndarray
-    counts: np.ndarray | float = 1.0
+    counts: np.ndarray | None = None
+    #: Each link's place among the pairs.
+    places: np.ndarray
 
     def __init__(self, layer: Layer, roles: Roles, design: Design, unit: float) -> None:
         self.layer, self.roles, self.design = layer, roles, design
         self.slopes = len(design.covariate_centres) + (design.cost is not None)
         self.shared = design.bins.stop - design.bins.start + self.slopes
-        self._link_keys = self.keys(roles.of_source[layer.source], roles.of_target[layer.target])
-        self._link_flows = layer.weight / unit
-        self._list(self._first_keys())
+        self.link_flows = layer.weight / unit
+        self._list_first()
         self.pair_count = len(self.observed)
         self.target = self.pairs.moments(self.observed, design.role_count, self.shared)
 
-    def keys(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        low, high = np.minimum(first, second, dtype=np.int64), np.maximum(first, second)
-        return low * self.design.role_count + high
-
     def listed(self, first: np.ndarray, second: np.ndarray) -> FlowList:
         """Some pairs of roles, with their features."""
-        design = self.design
-        return FlowList.of(design.pairs(first, second), design.bins.start, design.cost is not None)
+        covariates, values = self.design.covariates, np.empty((0, len(first)))
+        if covariates:
+            values = covariates.values(*self.roles.to_nodes(first, second))
+        return FlowList.of(self.design, first, second, values)
 
     def at(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
         """The moments of the model's flows: at least the margins and the totals."""
@@ -62,34 +62,44 @@ class Zones:
         return sums.flows if len(sums.flows) else np.exp(self.pairs.predictors(effects, shared))
 
     def listed_moments(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
-        flows = self.pairs.predictors(effects, shared)
-        with np.errstate(over="ignore", invalid="ignore"):
-            np.exp(flows, out=flows)
-            flows *= self.counts
-            return self.pairs.moments(flows, len(effects), len(shared))
+        return self.pairs.moments_at(effects, shared, self.counts)
 
-    def _first_keys(self) -> np.ndarray:
+    def _list_first(self) -> None:
+        design, roles, layer = self.design, self.roles, self.layer
+        # Each row of pairs is cut in two, round the place where a node would meet itself.
+        rows, twin = (
+            np.concatenate(design.row_chunks()),
+            np.full(design.role_count, design.role_count),
+        )
+        if design.split is not None:
+            twin[design.twins[0]] = design.twins[1]
+        halves = rows.repeat(2, axis=0)
+        halves[::2, 3] = twin[: len(rows)]
+        halves[1::2, 2] = np.minimum(twin[: len(rows)] + 1, design.role_count)
+        sizes, places = areas(halves), np.empty(len(layer), np.int64)
+        origins = (np.cumsum(sizes) - sizes - halves[:, 2])[::2].copy()
+        _place(layer.source, layer.target, roles.of_source, roles.of_target, origins, twin, places)
+        self._keep(self.listed(*unfold(halves)), places)
+
+    def _keep(self, pairs: FlowList, places: np.ndarray) -> None:
+        self.pairs, self.places, self.observed = pairs, places, np.zeros(len(pairs.first))
+        self.observed[places] = self.link_flows
+
+
+class TabledZones(Zones):
+    """The pairs that a table lists, in its order."""
+
+    def _list_first(self) -> None:
         design, roles = self.design, self.roles
-        if design.covariates is not None and design.covariates.listed is not None:
-            source, target = design.covariates.listed_pairs
-            first, second = roles.of_source.take(source), roles.of_target.take(target)
+        assert design.covariates is not None and design.table is not None
+        (source, target), places = design.table.ends(), design.table.links
+        first, second = roles.of_source.take(source), roles.of_target.take(target)
+        rows: np.ndarray | slice = slice(None)
+        if min(first.min(), second.min()) < 0:
             inside = (first >= 0) & (second >= 0)
-        else:
-            first, second = unfold(np.concatenate(design.row_chunks()))
-            inside = design.allowed(first, second)
-        return np.sort(self.keys(first, second)[inside])
-
-    def _list(self, keys: np.ndarray) -> None:
-        """List the pairs with some sorted keys, among which are the links."""
-        design = self.design
-        first = keys // design.role_count
-        self.pairs = self.listed(first, keys - first * design.role_count)
-        links, order = sort_keys(self._link_keys)
-        #: Each link's place in the list.
-        self.places = np.empty_like(order)
-        self.places[order] = np.searchsorted(keys, links)
-        self.observed = np.zeros(len(keys))
-        self.observed[self.places] = self._link_flows
+            rows, places = np.flatnonzero(inside), np.cumsum(inside).take(places) - 1
+        values = design.covariates.values(source[rows], target[rows], rows)
+        self._keep(FlowList.of(design, first[rows], second[rows], values), places)
 
 
 class SampledZones(Zones):
@@ -129,8 +139,22 @@ class SampledZones(Zones):
         levels, slopes = np.split(shared, [len(shared) - self.slopes])
         return np.r_[effects, levels, 0, slopes, np.zeros(int(self.design.cost is None))][None]
 
-    def _first_keys(self) -> np.ndarray:
-        return np.sort(self._link_keys)
+    def _list_first(self) -> None:
+        roles, layer = self.roles, self.layer
+        self._link_keys = self._keys(roles.of_source[layer.source], roles.of_target[layer.target])
+        self._list(np.sort(self._link_keys))
+
+    def _keys(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        low, high = np.minimum(first, second, dtype=np.int64), np.maximum(first, second)
+        return low * self.design.role_count + high
+
+    def _list(self, keys: np.ndarray) -> None:
+        """List the pairs with some sorted keys, among which are the links."""
+        first = keys // self.design.role_count
+        links, order = sort_keys(self._link_keys)
+        places = np.empty_like(order)
+        places[order] = np.searchsorted(keys, links)
+        self._keep(self.listed(first, keys - first * self.design.role_count), places)
 
     def _draw(self, multipliers: np.ndarray, margins: np.ndarray) -> None:
         """Sample pairs by their share of their zones' flows, so that small zones get theirs."""
@@ -139,7 +163,7 @@ class SampledZones(Zones):
         builders = envelope_builders(design, Binary(), shares)
         parts = [(self._link_keys, np.ones(len(self._link_keys)))]
         for pairs, counts in oversampled(design, Binary(), shares, builders, _SAMPLE_DEGREE):
-            parts.append((self.keys(pairs.first, pairs.second), counts))
+            parts.append((self._keys(pairs.first, pairs.second), counts))
         keys, counts = map(np.concatenate, zip(*parts, strict=True))
         del parts
         # A link that was drawn too stands once, for itself alone.
@@ -151,7 +175,25 @@ class SampledZones(Zones):
 
 
 def zones_of(layer: Layer, roles: Roles, design: Design, unit: float, tol: float) -> Zones:
-    has_table = design.covariates is not None and design.covariates.listed is not None
-    if has_table or design.pair_count <= max(MOST_LISTED_PAIRS, _PAIRS_PER_LINK * len(layer)):
+    if design.table is not None:
+        return TabledZones(layer, roles, design, unit)
+    if design.pair_count <= max(MOST_LISTED_PAIRS, _PAIRS_PER_LINK * len(layer)):
         return Zones(layer, roles, design, unit)
     return SampledZones(layer, roles, design, unit, tol)
+
+
+@lean
+def _place(
+    source: np.ndarray,
+    target: np.ndarray,
+    of_source: np.ndarray,
+    of_target: np.ndarray,
+    origins: np.ndarray,
+    twin: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """Each link's place among all pairs, where `origins` has that of each row's column 0."""
+    for k in range(len(places)):
+        a, b = of_source[np.uint64(source[k])], of_target[np.uint64(target[k])]
+        row, column = np.uint64(min(a, b)), max(a, b)
+        places[k] = origins[row] + column - (column > twin[row])

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from interplex.analytics.ensembles.model.formulas import Formula, Variable
 from interplex.analytics.ensembles.model.key_sets import KeySet
-from interplex.core.errors import InputError, not_found, some
+from interplex.analytics.ensembles.model.pair_tables import PairTable, as_numbers, named_pairs
+from interplex.core.errors import InputError, some
 from interplex.core.layer import Layer
-from interplex.core.lists import sort_keys
 from interplex.core.network import Network, as_network
-from interplex.core.nodes import NodeSet
 from interplex.core.spaces import node_column, target_offset
 from interplex.core.text import TEXT
 
@@ -28,12 +27,12 @@ class Covariates:
     layer: Layer
     formulas: tuple[Formula, ...]
     #: For `same` and `absdiff`, a number for each row of `layer.nodes`. For `linked`, the sorted
-    #: keys of the linked pairs. For a column of the table of pairs, a value for each of `listed`.
+    #: keys of the linked pairs. For a column of the table of pairs, a value for each of its pairs.
     data: dict[Variable, np.ndarray]
     #: The other layers that are read.
     layers: tuple[Layer, ...]
-    #: The sorted keys of the pairs that can be linked, or None if all can.
-    listed: np.ndarray | None
+    #: The pairs that can be linked, or None if all can.
+    table: PairTable | None
 
     @classmethod
     def read(
@@ -45,7 +44,7 @@ class Covariates:
     ) -> "Covariates":
         """Check the formulas against the layer's nodes, the table and the network's layers."""
         formulas = parse_covariates(covariates)
-        listed, rows = (None, None) if pairs is None else _listed_pairs(layer, pairs)
+        table = None if pairs is None else PairTable.read(layer, pairs)
         data, layers = {}, {}
         for variable in dict.fromkeys(one for formula in formulas for one in formula.variables):
             if variable.function == "linked":
@@ -54,8 +53,8 @@ class Covariates:
             elif variable.function:
                 data[variable] = _node_numbers(layer, variable)
             else:
-                data[variable] = _pair_numbers(layer, rows, variable.name)
-        return cls(layer, formulas, data, tuple(layers.values()), listed)
+                data[variable] = _pair_numbers(table, variable.name)
+        return cls(layer, formulas, data, tuple(layers.values()), table)
 
     def __len__(self) -> int:
         return len(self.formulas)
@@ -71,14 +70,8 @@ class Covariates:
 
     @property
     def pair_columns(self) -> dict[str, np.ndarray]:
-        """The columns that are read of the table of pairs, in the order of `listed`."""
+        """The columns that are read of the table of pairs, in the order of its keys."""
         return {one.name: values for one, values in self.data.items() if one.function is None}
-
-    @cached_property
-    def listed_pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The source and target numbers of `listed`."""
-        assert self.listed is not None
-        return np.divmod(self.listed, len(self.layer.targets))
 
     @cached_property
     def _linked(self) -> dict[Variable, KeySet]:
@@ -86,35 +79,43 @@ class Covariates:
 
     def allowed(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Whether the table of pairs, if there is one, lists each pair."""
-        if self.listed is None:
+        if self.table is None:
             return np.ones(len(source), bool)
-        return _find(self.listed, self.layer.pair_keys(source, target))[1]
+        return self.table.index.find(self.layer.pair_keys(source, target)) >= 0
 
-    def values(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """A row for each term and a column for each pair. Pairs outside the model get 0."""
+    def values(
+        self, source: np.ndarray, target: np.ndarray, rows: np.ndarray | slice | None = None
+    ) -> np.ndarray:
+        """A row for each term and a column for each pair. Pairs outside the model get 0.
+
+        `rows` are the pairs' places in the table, if those are known.
+        """
         layer, offset = self.layer, target_offset(self.layer)
-        keys = layer.pair_keys(source, target) if self.layers or self.listed is not None else source
-        inside = (source != target) | layer.two_sided
-        if self.listed is not None:
-            rows, inside = _find(self.listed, keys)
+        keys = cache(partial(layer.pair_keys, source, target))
+        outside: np.ndarray = np.empty(0, np.int64)
+        if self.table is None:
+            outside = np.flatnonzero((source == target) & (not layer.two_sided))
+        elif rows is None:
+            rows = self.table.index.find(keys())
+            outside = np.flatnonzero(rows < 0)
 
         def look_up(variable: Variable) -> np.ndarray:
             known = self.data[variable]
             if variable.function is None:
                 return known[rows]
             if variable.function == "linked":
-                return self._linked[variable].holds(keys).astype(float)
+                return self._linked[variable].holds(keys()).astype(float)
             gap = np.abs(known.take(source) - known.take(target + offset))
             return gap if variable.function == "absdiff" else 1 - np.sign(gap)
 
-        values = np.zeros((len(self), len(source)))
+        values = np.empty((len(self), len(source)))
         for row, formula in zip(values, self.formulas, strict=True):
-            np.copyto(row, formula(look_up), where=inside)
+            row[:], row[outside] = formula(look_up), 0
             if not np.isfinite(row).all():
                 at = np.flatnonzero(~np.isfinite(row))[0]
                 raise InputError(
                     f"The covariate {formula.text!r} is {row[at]} for the pair "
-                    f"{_named_pairs(layer, source[[at]], target[[at]])}. It must be a finite "
+                    f"{named_pairs(layer, source[[at]], target[[at]])}. It must be a finite "
                     "number for every pair in the model."
                 )
         return values
@@ -138,83 +139,20 @@ def linked_layers(covariates: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(one.name for one in variables if one.function == "linked"))
 
 
-def _find(sorted_keys: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each key stands among the sorted ones, and whether it does."""
-    places = np.searchsorted(sorted_keys, keys).clip(max=len(sorted_keys) - 1)
-    return places, sorted_keys[places] == keys
-
-
-def _named_pairs(layer: Layer, source: np.ndarray, target: np.ndarray) -> str:
-    ids = layer.pair_frame(source[:6], target[:6])
-    return some(ids.source + " to " + ids.target)
-
-
-def _listed_pairs(layer: Layer, pairs: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-    """The sorted keys of a table's pairs, and its rows, indexed by key in that order."""
-    if not isinstance(pairs, pd.DataFrame) or not {"source", "target"} <= set(pairs.columns):
-        raise InputError("pairs must be a table with the columns 'source' and 'target'.")
-    source, target = (
-        _numbered(pairs["source"], layer.sources),
-        _numbered(pairs["target"], layer.targets),
-    )
-    # A node that the network lacks has no link, so its pairs would say nothing.
-    known = (source >= 0) & (target >= 0) & ((source != target) | layer.two_sided)
-    keys, order = sort_keys(layer.pair_keys(source[known], target[known]))
-    rows = pairs.drop(columns=["source", "target"]).take(np.flatnonzero(known)[order])
-    listed = keys[np.diff(keys, prepend=-1) > 0]
-    if not len(listed):
-        raise InputError(
-            f"No row of pairs joins two nodes of layer {layer.name!r}. Its sources are "
-            f"{some(pairs['source'], 3)}, and the layer's are {some(layer.sources.ids, 3)}."
-        )
-    unlisted = ~_find(listed, layer.keys)[1]
-    if unlisted.any():
-        raise InputError(
-            f"pairs must list every pair that can be linked, and it lacks {unlisted.sum():,} "
-            f"links of layer {layer.name!r}: "
-            f"{_named_pairs(layer, layer.source[unlisted], layer.target[unlisted])}."
-        )
-    return listed, rows.set_axis(keys)
-
-
-def _numbered(ids: pd.Series, nodes: NodeSet) -> np.ndarray:
-    """The number of each id, or -1."""
-    codes, distinct = pd.factorize(ids)
-    return np.append(nodes.ids.get_indexer(pd.Index(distinct).astype(TEXT)), -1)[codes]
-
-
-def _pair_numbers(layer: Layer, rows: pd.DataFrame | None, name: str) -> np.ndarray:
-    if rows is None:
+def _pair_numbers(table: PairTable | None, name: str) -> np.ndarray:
+    if table is None:
         raise InputError(
             f"The covariate {name!r} would be a column of pairs=, a table of pairs, and none was "
             f"given. For a node column write same({name}) or absdiff({name}), and for a layer "
             f"linked({name})."
         )
-    if name not in rows:
-        raise not_found("column of pairs", name, list(map(str, rows.columns)))
-    values, keys = _numbers(rows[name], f"The column {name!r} of pairs"), rows.index.to_numpy()
-    repeated = keys[1:] == keys[:-1]
-    differs = repeated & ~np.isclose(values[1:], values[:-1], 1e-9, 0, equal_nan=True)
-    if differs.any():
-        twice = _named_pairs(layer, *np.divmod(np.unique(keys[1:][differs]), len(layer.targets)))
-        raise InputError(
-            f"pairs lists {twice} more than once, with different values of {name!r}."
-            + " In an undirected layer both orders are one pair." * (not layer.ordered)
-        )
-    return values[np.r_[True, ~repeated]]
-
-
-def _numbers(column: pd.Series, what: str) -> np.ndarray:
-    try:
-        return column.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must hold numbers: {error}.") from None
+    return table.column(name)
 
 
 def _node_numbers(layer: Layer, variable: Variable) -> np.ndarray:
     column = node_column(layer, variable.name)
     if variable.function == "absdiff":
-        values = _numbers(column, f"For absdiff, the node column {variable.name!r}")
+        values = as_numbers(column, f"For absdiff, the node column {variable.name!r}")
     else:
         codes = pd.factorize(column.astype(TEXT))[0]
         values = np.where(codes < 0, np.nan, codes)

@@ -9,6 +9,7 @@ import numpy as np
 
 from interplex.analytics.ensembles.model.covariates import Covariates
 from interplex.analytics.ensembles.model.pair_lists import DyadList, PairList
+from interplex.analytics.ensembles.model.pair_tables import PairTable
 from interplex.analytics.kernels.jit import kernel, lean
 from interplex.core.errors import InputError
 from interplex.core.spaces import Space, target_offset
@@ -111,13 +112,17 @@ class Design:
     def size(self) -> int:
         return self.terms.stop + 1
 
+    @property
+    def table(self) -> PairTable | None:
+        return None if self.covariates is None else self.covariates.table
+
     @cached_property
     def listed(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The pairs of roles that can be linked, if a table lists them."""
-        if self.covariates is None or self.covariates.listed is None:
+        if self.table is None:
             return None
-        source, target = self.covariates.listed_pairs
-        first, second = self.roles_of(source, target + target_offset(self.covariates.layer))
+        source, target = self.table.ends()
+        first, second = self.roles_of(source, target + target_offset(self.table.layer))
         keys = np.unique(np.minimum(first, second) * self.role_count + np.maximum(first, second))
         return np.divmod(keys, max(self.role_count, 1))
 
@@ -162,17 +167,20 @@ class Design:
         """Look up the features of pairs of roles."""
         bins = np.full(len(first), self.bins.start, np.uint32)
         block = np.full(len(first), self.blocks.start, np.uint32)
-        cost = np.zeros(len(first))
-        if self.space is not None:
-            distance = self.space.between(first, second)
-            _add_edges_passed(distance, np.append(self.working_edges, np.inf), bins)
-            if self.cost is not None:
-                cost = self.cost.scaled(distance)
+        cost = self.add_distances(first, second, bins)
         if self.labels is not None:
             block += self.block_pairs[self.labels[first], self.labels[second]]
         roles = first.astype(np.uint32, copy=False), second.astype(np.uint32, copy=False)
         kind = DyadList if self.reciprocal else PairList
         return kind(*roles, bins, block, cost, self._covariates_of(first, second))
+
+    def add_distances(self, first: np.ndarray, second: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """Add the number of each pair's bin to `bins`, and give its cost."""
+        if self.space is None:
+            return np.zeros(len(first))
+        distance = self.space.between(first, second)
+        _add_edges_passed(distance, np.append(self.working_edges, np.inf), bins)
+        return np.zeros(len(first)) if self.cost is None else self.cost.scaled(distance)
 
     @property
     def averages_directions(self) -> bool:
@@ -197,7 +205,7 @@ class Design:
 
     def allowed(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """False where a pair would join a node to itself, or is not listed."""
-        if self.covariates is not None and self.covariates.listed is not None:
+        if self.covariates is not None and self.table is not None:
             first, second = np.minimum(first, second), np.maximum(first, second)
             return self.covariates.allowed(*self._node_numbers(first, second))
         if not self.shares_nodes:

@@ -35,7 +35,7 @@ def keeps_reciprocity(
     if not len(layer) or returned.mean() - density <= _MOSTLY * (1 - density):
         return False
     # A table's values may differ by direction, which a dyad's cannot.
-    if covariates is not None and covariates.listed is not None:
+    if covariates is not None and covariates.table is not None:
         return False
     one_way = len(np.union1d(layer.source[~returned], layer.target[~returned]))
     visited = one_way if 2 * one_way < linked else linked
@@ -62,7 +62,7 @@ def _obstacle(
     matrix = None if space is None else space.matrix
     if matrix is not None and not np.allclose(matrix, matrix.T, rtol=1e-9, atol=0):
         return "its distances must be the same both ways"
-    if covariates is None or covariates.listed is None:
+    if covariates is None or covariates.table is None:
         return None
-    symmetric = covariates.allowed(*covariates.listed_pairs[::-1]).all()
+    symmetric = covariates.allowed(*covariates.table.ends()[::-1]).all()
     return None if symmetric else "pairs must list each pair both ways"

@@ -114,6 +114,11 @@ class Specification:
         plain = {name: np.asarray(value).tolist() for name, value in options.items()}
         return plain | {"given": given}
 
+    @property
+    def needs_lengths(self) -> bool:
+        """Whether a default depends on the links' lengths."""
+        return self.model == "binned" or (self.model == "power" and self.min_distance is None)
+
     def settled(self, lengths: np.ndarray) -> "Specification":
         """With the defaults that depend on the links' lengths filled in."""
         positive = lengths[(lengths > 0) & np.isfinite(lengths)]

@@ -48,7 +48,7 @@ def suits_dense(design: Design, family: Binary) -> bool:
     covariates = design.covariates
     if covariates is not None:
         bare = [formula.bare for formula in covariates.formulas]
-        if covariates.listed is not None or not all(one and one.function for one in bare):
+        if covariates.table is not None or not all(one and one.function for one in bare):
             return False
     plain = design.labels is None and not design.has_parts and has_plain_geometry(design)
     return plain and type(family) in (Binary, Reciprocal)

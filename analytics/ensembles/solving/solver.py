@@ -32,8 +32,8 @@ from interplex.core.progress import progress
 _MOST_STEPS = 400
 _MOST_STEPS_WITHOUT_GAIN = 60
 _MOST_WARMING_STEPS = 8
-# A sketch is drawn again once a parameter has moved this far.
-_SKETCH_DRIFT = 1.5
+# A sketch is drawn again once a parameter has moved this far, unless its steps still gain so much.
+_SKETCH_DRIFT, _GOOD_GAIN = 1.5, 0.6
 # Pairs in a sketch, per role, and how exactly its system is solved.
 _SKETCH_DEGREE = 36
 _STEP_PRECISION = 0.05
@@ -169,7 +169,7 @@ def _newton_steps(
     expected = sums(multipliers)
     sketch, drift, hessian = None, np.zeros_like(multipliers), None
     oversample, curvature = _first_oversample(problem), expected
-    caution = np.full_like(multipliers, _FIRST_CAUTION)
+    caution, moved, size = np.full_like(multipliers, _FIRST_CAUTION), 0.0, np.inf
     history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_STEPS_REMEMBERED)
 
     def residual_of(expected: np.ndarray) -> float:
@@ -180,7 +180,12 @@ def _newton_steps(
         miss = np.where(free, expected - problem.target, 0)
         solved = residual <= (tol or 0)
         yield Solution(multipliers, expected, residual, iterations, sketch if solved else None)
-        if sketch is None or (sketch.sampled and np.abs(drift).max() > _SKETCH_DRIFT):
+        size, earlier = residual_of(expected), size
+        # On the way to a boundary, each long step would otherwise need a sketch of its own.
+        advancing = moved > _SHORT_STEP and size < _GOOD_GAIN * earlier
+        if sketch is None or (
+            sketch.sampled and np.abs(drift).max() > _SKETCH_DRIFT and not advancing
+        ):
             sketch = hessian = None
             if iterations > _EASY_STEPS and design.role_count <= _MOST_THOROUGH_ROLES:
                 sketch = _thorough_sketch(problem, multipliers, oversample, curvature)

@@ -13,6 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from interplex.analytics.ensembles.summation.chebyshev import TERMS, Grids, interpolation_error
+from interplex.analytics.ensembles.summation.leaves import (
+    binned_leaves,
+    leaves_in_logs,
+    within_edge,
+)
+from interplex.analytics.ensembles.summation.sources import Sources, Sums, record
 from interplex.analytics.ensembles.summation.traversal import (
     costs,
     decay_range,
@@ -21,38 +27,12 @@ from interplex.analytics.ensembles.summation.traversal import (
     squared_range,
     squares,
 )
-from interplex.analytics.ensembles.summation.tree import FLAT, LEAF, POWER, Cells, Field
+from interplex.analytics.ensembles.summation.tree import FLAT, POWER, Cells, Field
 from interplex.analytics.kernels import simd
 from interplex.analytics.kernels.jit import lean
 
-# Above this, a product of shares of θ could underflow where its x still counts.
-_MOST_LOG_PRODUCT = 200.0
-
-
-class Sources(NamedTuple):
-    """Each θ as a share of the greatest in its cell, which keeps its powers from overflowing."""
-
-    #: For each slot, within its leaf.
-    theta: np.ndarray
-    #: For each cell, the sum of each power, times the node weights.
-    moments: np.ndarray
-    #: For each power, the weight of each grid point.
-    weights: np.ndarray
-
-
-class Sums(NamedTuple):
-    """What one task adds up."""
-
-    degrees: np.ndarray
-    #: For each cell, the factor of each power of θ in its roles' degrees.
-    factors: np.ndarray
-    #: The same for each grid point of the cells that were met. `places` says where, or is -1.
-    grid_factors: np.ndarray
-    places: np.ndarray
-    bins: np.ndarray
-    blocks: np.ndarray
-    #: Total cost, log Z, and the number of grid factors in use.
-    totals: np.ndarray
+# Above this, a product of four x could overflow.
+_MOST_LOG_PRODUCT = 150.0
 
 
 class Guide(NamedTuple):
@@ -108,6 +88,7 @@ def walk(
             leaves = cells.child[a] == 0 and cells.child[b] == 0
             cut_off = degree * x**TERMS
             by_series = flat and cut_off < share
+            faint = flat and degree * x * x < share and last == first + 1 and guide.plain and a != b
             if (by_series and first == last) or (flat and degree < guide.blur and x < guide.blur):
                 before = 0.0
                 for k in range(first, last + 1):
@@ -115,16 +96,15 @@ def walk(
                     x = np.exp(base + field.bins[k])
                     links += _constant_cells(sources, a, b, k, x, below - before, sums)
                     before = below
-            elif leaves and by_series and last == first + 1 and guide.plain and a != b:
-                links += _faint_leaves(cells, field, sources, a, b, base, first, sums)
+            elif faint and (leaves or not guide.blur):
+                links += _faint_cells(cells, field, sources, a, b, base, first, stack, depth, sums)
             elif leaves and flat and log_x < _MOST_LOG_PRODUCT:
-                for k in range(first, last + 1, 2):
-                    links += _binned_leaves(
-                        cells, field, sources.theta, a, b, level, k, first, last, with_log, sums
-                    )
+                links += binned_leaves(
+                    cells, field, sources.theta, a, b, base, first, last, with_log, sums
+                )
             elif leaves:
                 for k in range(first, last + 1):
-                    links += _leaves_in_logs(
+                    links += leaves_in_logs(
                         cells, field, a, b, level, k, first, last, not flat, with_log, sums
                     )
             elif (
@@ -165,142 +145,52 @@ def _constant_cells(
 
 
 @lean
-def _faint_leaves(
-    cells: Cells, field: Field, sources: Sources, a: int, b: int, base: float, k: int, sums: Sums
+def _faint_cells(
+    cells: Cells,
+    field: Field,
+    sources: Sources,
+    a: int,
+    b: int,
+    base: float,
+    k: int,
+    stack: np.ndarray,
+    floor: int,
+    sums: Sums,
 ) -> float:
-    """Two leaves across the edge after bin k, by the series. Most of a large sum is spent here.
+    """Two cells across the edge after bin k, where p = x − x². The stack is free from `floor` on.
 
     All their pairs are first put in the farther bin. Those within the edge are then moved.
     """
     near, far = np.exp(base + field.bins[k]), np.exp(base + field.bins[k + 1])
     links = _constant_cells(sources, a, b, k + 1, far, 1.0, sums)
-    gains = near - far, far**2 - near**2, near**3 - far**3, far**4 - near**4
-    points, theta, edge = cells.points, sources.theta, cells.edges[k + 1]
-    rows, columns, stride = cells.start[a], cells.start[b], points.shape[1]
-    m1 = m2 = m3 = m4 = c0 = c1 = c2 = c3 = simd.spread(0.0)
-    for i in range(rows, rows + LEAF):
-        row, own = simd.spread(0.0), theta[i]
-        x, y, z = points[0, i], points[1, i], points[2, i]
-        for j in range(0, LEAF, simd.WIDTH):
-            dx = simd.load(points, columns + j) - x
-            dy = simd.load(points, stride + columns + j) - y
-            dz = simd.load(points, 2 * stride + columns + j) - z
-            squared = simd.spread(0.0) + dx * dx + dy * dy + dz * dz
-            u = simd.where_less(squared, edge, simd.load(theta, columns + j) * own, 0.0)
-            u2 = u * u
-            m1, m2, m3, m4 = m1 + u, m2 + u2, m3 + u2 * u, m4 + u2 * u2
-            gain = gains[0] + u * gains[1] + u2 * (gains[2] + u * gains[3])
-            row += u * gain
-            c0, c1, c2, c3 = c1, c2, c3, c0 + u * gain
-        sums.degrees[i] += simd.total(row)
-    for j, column in enumerate((c0, c1, c2, c3)):
-        simd.add(sums.degrees, columns + j * simd.WIDTH, column)
-    arriving = leaving = -1.0
-    for power, lanes in enumerate((m1, m2, m3, m4)):
-        arriving, leaving, moment = -near * arriving, -far * leaving, simd.total(lanes)
-        sums.bins[k] += arriving * moment
-        sums.bins[k + 1] -= leaving * moment
-        sums.totals[1] += gains[power] * moment / (power + 1)
-        links += gains[power] * moment
-    return links
-
-
-@lean
-def _binned_leaves(
-    cells: Cells,
-    field: Field,
-    theta: np.ndarray,
-    a: int,
-    b: int,
-    block: float,
-    k: int,
-    first: int,
-    last: int,
-    with_log: bool,
-    sums: Sums,
-) -> float:
-    """The pairs of two leaves that fall in bin k or the next, of the bins `first` to `last`."""
-    after = min(k + 1, last)
-    lower = cells.edges[k] if k > first else -np.inf
-    middle = cells.edges[after] if k < last else np.inf
-    upper = cells.edges[after + 1] if after < last else np.inf
-    base = field.top[a] + field.top[b] + block
-    x_near, x_far = np.exp(base + field.bins[k]), np.exp(base + field.bins[after])
-    weight, several = 0.5 if a == b else 1.0, last - first > 1
-    near = links = logs = simd.spread(0.0)
-    rows, columns = cells.start[a], cells.start[b]
-    # The columns' sums stay in registers; a store inside the loop would force reloads.
-    c0 = c1 = c2 = c3 = links
-    for i in range(rows, rows + LEAF):
-        row = simd.spread(0.0)
-        for j in range(0, LEAF, simd.WIDTH):
-            squared = squares(cells, cells.points, i, columns + j)
-            x = simd.where_less(squared, middle, theta[i] * x_near, theta[i] * x_far)
-            x = x * simd.load(theta, columns + j)
-            if several:
-                x = simd.where_less(squared, lower, 0.0, simd.where_less(squared, upper, x, 0.0))
-            p = x * (simd.load(field.node_weights, columns + j) * field.node_weights[i]) / (1.0 + x)
-            if with_log:
-                logs += simd.log(1.0 + x)
-            near = simd.where_less(squared, middle, near + p, near)
-            row += p
-            c0, c1, c2, c3 = c1, c2, c3, c0 + p
-        sums.degrees[i] += weight * simd.total(row)
-    for j, column in enumerate((c0, c1, c2, c3)):
-        simd.add(sums.degrees, columns + j * simd.WIDTH, weight * column)
-        links += column
-    sums.bins[k] += weight * simd.total(near)
-    sums.bins[after] += weight * simd.total(links - near)
-    sums.totals[1] += weight * simd.total(logs)
-    return weight * simd.total(links)
-
-
-@lean
-def _leaves_in_logs(
-    cells: Cells,
-    field: Field,
-    a: int,
-    b: int,
-    block: float,
-    k: int,
-    first: int,
-    last: int,
-    smooth: bool,
-    with_log: bool,
-    sums: Sums,
-) -> float:
-    """The pairs of two leaves that fall in bin k, whatever the range of their θ."""
-    lower = cells.edges[k] if k > first else -np.inf
-    upper = cells.edges[k + 1] if k < last else np.inf
-    weight = 0.5 if a == b else 1.0
-    links = cost = logs = f = simd.spread(0.0)
-    for i in range(cells.start[a], cells.start[a] + LEAF):
-        row, base = simd.spread(0.0), field.log_theta[i] + block + field.bins[k]
-        for j in range(cells.start[b], cells.start[b] + LEAF, simd.WIDTH):
-            squared, log_x = (
-                squares(cells, cells.points, i, j),
-                simd.load(field.log_theta, j) + base,
-            )
-            if smooth:
-                f = costs(cells, field, squared)
-                log_x += field.slope * f
-            else:
-                log_x = simd.where_less(squared, upper, log_x, -np.inf)
-                log_x = simd.where_less(squared, lower, -np.inf, log_x)
-            x = simd.exp(log_x)
-            p = (
-                x
-                * (simd.load(field.node_weights, j) * (weight * field.node_weights[i]))
-                / (1.0 + x)
-            )
-            if with_log:
-                logs += simd.maximum(simd.log(1.0 + x), log_x)
-            simd.add(sums.degrees, j, p)
-            row += p
-            cost += p * f
-        sums.degrees[i] += simd.total(row)
-        links += row
-    return _record(sums, k, simd.total(links), simd.total(cost), weight * simd.total(logs))
+    edge, top, moments = cells.edges[k + 1], field.top[a] + field.top[b], sources.moments
+    stack[floor, 0], stack[floor, 1], depth = a, b, floor + 1
+    once = twice = 0.0
+    while depth > floor:
+        depth -= 1
+        a, b = stack[depth, 0], stack[depth, 1]
+        least, most, _ = squared_range(cells, a, b)
+        if least >= edge:
+            continue
+        if most >= edge and (cells.child[a] or cells.child[b]):
+            depth = push_children(cells, a, b, stack, depth)
+            continue
+        scale = np.exp(field.top[a] + field.top[b] - top)
+        gains = (near - far) * scale, (far**2 - near**2) * scale**2
+        if most < edge:
+            found = moments[a, 0] * moments[b, 0], moments[a, 1] * moments[b, 1]
+            for power, gain in enumerate(gains):
+                sums.factors[a, power] += gain * moments[b, power]
+                sums.factors[b, power] += gain * moments[a, power]
+        else:
+            found = within_edge(cells, sources, a, b, edge, gains, sums)
+        once += scale * found[0]
+        twice += scale**2 * found[1]
+    arriving, leaving = near * once - near**2 * twice, far * once - far**2 * twice
+    sums.bins[k] += arriving
+    sums.bins[k + 1] -= leaving
+    sums.totals[1] += (near - far) * once - (near**2 - far**2) * twice / 2
+    return links + arriving - leaving
 
 
 @lean
@@ -354,7 +244,7 @@ def _smooth_cells(
             factors[power, i + shift_a] += simd.total(row)
             links += row * weights[power, i]
             logs += row * (weights[power, i] / (power + 1))
-    return _record(sums, 0, simd.total(links), simd.total(cost), simd.total(logs))
+    return record(sums, 0, simd.total(links), simd.total(cost), simd.total(logs))
 
 
 @lean
@@ -365,62 +255,3 @@ def _place(grids: Grids, cell: int, sums: Sums) -> int:
         sums.totals[2] += grids.offsets[cell + 1] - grids.offsets[cell]
         sums.grid_factors[:, sums.places[cell] : int(sums.totals[2])] = 0.0
     return sums.places[cell] - grids.offsets[cell]
-
-
-@lean
-def _record(sums: Sums, k: int, links: float, cost: float, logs: float) -> float:
-    sums.bins[k] += links
-    sums.totals[0] += cost
-    sums.totals[1] += logs
-    return links
-
-
-@lean
-def gather_moments(cells: Cells, field: Field, sources: Sources) -> None:
-    """Fill in `sources.theta` and `sources.moments`, which start at 0."""
-    for cell in range(len(cells.start) - 1, -1, -1):
-        if cells.child[cell]:
-            for child in range(cells.child[cell], cells.child[cell] + 2):
-                ratio = np.exp(field.top[child] - field.top[cell])
-                for power in range(TERMS):
-                    sources.moments[cell, power] += sources.moments[child, power] * ratio ** (
-                        power + 1
-                    )
-            continue
-        for slot in range(cells.start[cell], cells.stop[cell], simd.WIDTH):
-            theta = simd.exp(simd.load(field.log_theta, slot) - field.top[cell])
-            term = theta * simd.load(field.node_weights, slot)
-            simd.store(sources.theta, slot, theta)
-            for power in range(TERMS):
-                sources.moments[cell, power] += simd.total(term)
-                term = term * theta
-
-
-@lean
-def hand_down(
-    cells: Cells, field: Field, sources: Sources, factors: np.ndarray, degrees: np.ndarray
-) -> None:
-    """Turn the cells' factors into their roles' degrees."""
-    for cell in range(len(cells.start)):
-        if cells.child[cell]:
-            for child in range(cells.child[cell], cells.child[cell] + 2):
-                ratio = np.exp(field.top[child] - field.top[cell])
-                for power in range(TERMS):
-                    factors[child, power] += factors[cell, power] * ratio ** (power + 1)
-            continue
-        for slot in range(cells.start[cell], cells.stop[cell], simd.WIDTH):
-            theta, degree = simd.load(sources.theta, slot), simd.spread(0.0)
-            for power in range(TERMS - 1, -1, -1):
-                degree = (degree + factors[cell, power]) * theta
-            simd.add(degrees, slot, degree * simd.load(field.node_weights, slot))
-
-
-@lean
-def collect_factors(grids: Grids, sums: Sums, factors: np.ndarray) -> None:
-    """Add one task's grid factors to those of all cells."""
-    for cell in range(len(sums.places)):
-        if sums.places[cell] >= 0:
-            shift = sums.places[cell] - grids.offsets[cell]
-            for power in range(TERMS):
-                for k in range(grids.offsets[cell], grids.offsets[cell + 1]):
-                    factors[power, k] += sums.grid_factors[power, k + shift]

@@ -10,11 +10,20 @@ from interplex.analytics.ensembles.summation import tiles
 from interplex.analytics.ensembles.summation.chebyshev import TERMS, exchange, place_grids
 from interplex.analytics.ensembles.summation.list_sums import ListSum, Totals
 from interplex.analytics.ensembles.summation.products import as_products
+from interplex.analytics.ensembles.summation.sources import (
+    Sources,
+    Sums,
+    collect_factors,
+    gather_moments,
+    hand_down,
+    leaf_offsets,
+)
 from interplex.analytics.ensembles.summation.traversal import STACK
 from interplex.analytics.ensembles.summation.tree import (
     Field,
     grow_forest,
 )
+from interplex.analytics.kernels import simd
 from interplex.analytics.kernels.parallel import map_tasks
 
 # A tree's sums are good to this share of the fit's tolerance.
@@ -31,6 +40,7 @@ class TreeSum:
     ) -> None:
         self.forest = grow_forest(design, multipliers[0], within)
         self.grids = place_grids(self.forest)
+        self._offsets = leaf_offsets(self.forest.cells)
         self.accuracy, self.blur = _TREE_ACCURACY * tol, 0.0
         self._fixed: tiles.Guide | None = None
         #: The latest sums with logs. A fit asks again for those of its last step.
@@ -63,13 +73,13 @@ class TreeSum:
             rough._fixed = rough._guide(field, self._sources(field))
         return rough
 
-    def _sources(self, field: Field) -> tiles.Sources:
+    def _sources(self, field: Field) -> Sources:
         moments = np.zeros((len(self.forest.cells.start), TERMS))
-        sources = tiles.Sources(np.empty_like(field.log_theta), moments, self._at_points())
-        tiles.gather_moments(self.forest.cells, field, sources)
+        sources = Sources(np.empty_like(field.log_theta), moments, self._at_points(), self._offsets)
+        gather_moments(self.forest.cells, field, sources)
         return sources
 
-    def _guide(self, field: Field, sources: tiles.Sources) -> tiles.Guide:
+    def _guide(self, field: Field, sources: Sources) -> tiles.Guide:
         plain = not self.forest.cells.periodic and bool((field.node_weights == 1).all())
         return tiles.Guide(field, sources.moments[:, 0].copy(), self.accuracy, self.blur, plain)
 
@@ -93,8 +103,8 @@ class TreeSum:
             expected[0, design.blocks] += sums.blocks
             totals += sums.totals
             if sums.totals[2]:
-                tiles.collect_factors(self.grids, sums, grid_factors)
-        tiles.hand_down(cells, field, sources, factors, degrees)
+                collect_factors(self.grids, sums, grid_factors)
+        hand_down(cells, field, sources, factors, degrees)
         degrees += self._exchange(field, grid_factors, upward=False)
 
         expected[0, forest.roles[forest.real]] = degrees[forest.real]
@@ -106,11 +116,9 @@ class TreeSum:
     def _at_points(self) -> np.ndarray:
         return np.zeros((TERMS, self.grids.offsets[-1]))
 
-    def _walk(
-        self, given: tuple[Field, tiles.Sources, tiles.Guide, bool], seeds: np.ndarray
-    ) -> tiles.Sums:
+    def _walk(self, given: tuple[Field, Sources, tiles.Guide, bool], seeds: np.ndarray) -> Sums:
         field, sources, guide, with_log = given
-        sums = tiles.Sums(
+        sums = Sums(
             degrees=np.zeros_like(field.log_theta),
             factors=np.zeros_like(sources.moments),
             grid_factors=np.empty_like(sources.weights),
@@ -118,6 +126,8 @@ class TreeSum:
             bins=np.zeros_like(field.bins),
             blocks=np.zeros_like(field.blocks),
             totals=np.zeros(3),
+            levels=np.empty_like(field.bins),
+            within=np.empty(len(field.bins) * simd.WIDTH),
         )
         cells, stack = self.forest.cells, np.empty((STACK, 2), np.int64)
         tiles.walk(cells, field, self.grids, sources, seeds, guide, with_log, stack, sums)

@@ -100,8 +100,8 @@ class Binned:
         """Large enough to repay a tile's set-up, and small enough to interrupt."""
         if self.name == "ksg":
             return 32 if self.samples <= 4096 else 4
-        if self.samples > 2**15:
-            return 32
+        if self.samples > 2**13:
+            return 128 if self.samples <= 2**18 else 32
         return 256 if self.gaps or self.samples > 4096 else 512
 
     def tile_order(self) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Count the joint tables of a tile of pairs, and sum a function of their cells.
 
-A *panel* holds 128 variables: for each bin and sample, one 64-byte line with a four-bit flag for
-each variable. Adding the lines of the samples that share a bin of another variable counts one cell
-of 128 tables at once. That takes only integer vector additions, which every processor has, and
-samples × bins / 128 of them for each pair, where bit planes take samples × bins² / 512 popcounts.
+A *line* is 512 flags: one for each bin of a few variables, set for the bins that a sample is in.
+Adding up the lines of the samples that share a bin of another variable counts 512 cells at once.
+The counts are held bit by bit, so that a line costs about two logical operations on vectors.
 
 Sums are in fixed point, so they do not depend on the order of the cells: equal tables tie exactly.
 """
@@ -17,13 +16,12 @@ from numba.core import cgutils
 
 from interplex.analytics.kernels.jit import inlined, intrinsic, kernel
 
-_LANES = 128
-_WORDS = 32
-#: So many flags can be added before four bits overflow.
-_GROUP = 15
-_PANEL_SAMPLES = 2**15
-_CACHED_SAMPLES = 2**13
-_PANEL_BINS = 48
+_LANES, _WORDS, _BITS = 512, 32, 16
+_LINE = ir.VectorType(ir.IntType(_BITS), _WORDS)
+#: Lines are added so many at a time.
+_GROUP = 16
+#: The lines of so many samples fit in the cache.
+_BLOCK = 2**13
 
 
 class Counts(NamedTuple):
@@ -45,12 +43,16 @@ def count_tile(
     cells = np.zeros((len(rows), len(columns)), np.int64)
     first = np.zeros((len(rows) * gaps, height, len(columns)), np.int32)
     second = np.zeros((len(rows) * gaps, width, len(columns)), np.int32)
-    # A panel costs as much with few columns as with 128, and more once a plane outgrows the cache.
-    most_bins = min(_PANEL_BINS, len(columns) // (1 if rows.shape[1] <= _CACHED_SAMPLES else 3))
-    if rows.shape[1] <= _PANEL_SAMPLES and max(height, width) <= most_bins:
-        _count_by_panels(rows, columns, row_totals, terms, triangle, cells, first, second)
-    else:
-        _count_by_pairs(rows, columns, terms, triangle, cells, first, second)
+    per_line, blocks = _LANES // width, -(-rows.shape[1] // _BLOCK)
+    # The counts of each row are kept from one block to the next.
+    counts = np.empty((len(rows) if blocks > 1 else 1, height, _LANES), np.uint32)
+    order = np.empty(len(rows) * (rows.shape[1] + blocks * (height + 1) * _GROUP), np.uint16)
+    starts = _list_by_bin(rows, height, order)
+    for left in range(0, len(columns), per_line):
+        some = starts[: left + per_line] if triangle else starts
+        _count(
+            columns[left : left + per_line], left, order, some, terms, counts, cells, first, second
+        )
     if gaps:
         return Counts(cells, first, second)
     return Counts(cells, row_totals[:, :, None].copy(), column_totals.T[None].copy())
@@ -95,95 +97,77 @@ def fill_table(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> None
 
 
 @kernel
-def _count_by_pairs(
-    rows: np.ndarray,
-    columns: np.ndarray,
-    terms: np.ndarray,
-    triangle: bool,
-    cells: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-) -> None:
-    table = np.empty((first.shape[1] + 1, second.shape[1] + 1), np.uint32)
+def _list_by_bin(rows: np.ndarray, bins: int, order: np.ndarray) -> np.ndarray:
+    """List each row's samples by block and bin, in whole groups. Give where each list starts."""
+    starts = np.empty((len(rows), -(-rows.shape[1] // _BLOCK), bins + 2), np.int64)
+    cursor, filled = np.empty(bins + 1, np.uint64), 0
     for i in range(len(rows)):
-        for j in range(i if triangle else 0, len(columns)):
-            fill_table(rows[i], columns[j], table)
-            for a in range(first.shape[1]):
-                for b in range(second.shape[1]):
-                    count = table[a + 1, b + 1]
-                    cells[i, j] += terms[count]
-                    if len(first):
-                        first[i, a, j] += count
-                        second[i, b, j] += count
+        for block in range(starts.shape[1]):
+            codes = rows[i, block * _BLOCK : (block + 1) * _BLOCK]
+            cursor[:] = 0
+            for code in codes:
+                cursor[code] += np.uint64(1)
+            for code in range(bins + 1):
+                size = (int(np.int64(cursor[code])) + _GROUP - 1) // _GROUP * _GROUP
+                starts[i, block, code] = cursor[code] = filled
+                filled += size
+                # The line after the block's last is empty.
+                order[filled - min(size, _GROUP) : filled] = len(codes)
+            starts[i, block, -1] = filled
+            for sample in range(len(codes)):
+                order[cursor[codes[sample]]] = sample
+                cursor[codes[sample]] += np.uint64(1)
+    return starts
 
 
 @kernel
-def _count_by_panels(
-    rows: np.ndarray,
+def _count(
     columns: np.ndarray,
-    row_totals: np.ndarray,
+    left: int,
+    order: np.ndarray,
+    starts: np.ndarray,
     terms: np.ndarray,
-    triangle: bool,
+    counts: np.ndarray,
     cells: np.ndarray,
     first: np.ndarray,
     second: np.ndarray,
 ) -> None:
-    samples, height, width = rows.shape[1], first.shape[1], second.shape[1]
-    order, starts = _samples_by_bin(rows, row_totals)
-    # Lines start on cache lines. The last line of each plane stays empty, and pads the groups.
-    plane_size = (samples + 1) * _WORDS
-    memory = np.empty((width + 1) * plane_size + _WORDS, np.uint16)
-    panel = memory[(-memory.ctypes.data % 64) // 2 :]
-    counts = np.empty((height, _LANES), np.uint16)
-    for left in range(0, len(columns), _LANES):
-        lanes = min(_LANES, len(columns) - left)
-        panel[:] = 0
-        for lane in range(lanes):
-            flag, codes = 1 << 4 * (lane // _WORDS), columns[left + lane]
-            for sample in range(samples):
-                panel[np.uint64(codes[sample] * plane_size + sample * _WORDS + lane % _WORDS)] |= (
-                    flag
-                )
-        # One plane at a time, since a plane fits in the cache where a panel may not.
-        for b in range(width):
-            for i in range(min(left + lanes, len(rows)) if triangle else len(rows)):
-                for a in range(height):
-                    begin, end = starts[i, a], starts[i, a + 1]
-                    _add_lines(panel, (b + 1) * plane_size, order, begin, end, counts, a * _LANES)
-                for a in range(0, height - 1, 2):
-                    for lane in range(lanes):
-                        upper, lower = counts[a, lane], counts[a + 1, lane]
-                        both = _look_up(terms, upper) + _look_up(terms, lower)
-                        cells[i, np.uint64(left + lane)] += both
-                if height % 2:
-                    for lane in range(lanes):
-                        last = _look_up(terms, counts[height - 1, lane])
-                        cells[i, np.uint64(left + lane)] += last
+    """Count the rows of `starts` against the columns of one line, which stand from `left` on."""
+    (count, samples), blocks = columns.shape, starts.shape[1]
+    height, width = first.shape[1], second.shape[1]
+    memory = np.empty((min(samples, _BLOCK) + 2) * _WORDS, np.uint16)
+    lines = memory[(-memory.ctypes.data % 64) // 2 :]
+    sums = np.empty(width * count, np.int64)
+    for block in range(blocks):
+        lines[:] = 0
+        for column in range(count):
+            codes = columns[column, block * _BLOCK : (block + 1) * _BLOCK]
+            for sample in range(len(codes)):
+                flag = np.uint64(max(codes[sample] - 1, 0) * count + column)
+                place = np.uint64(sample * _WORDS) + flag % np.uint64(_WORDS)
+                lines[place] |= np.uint64(codes[sample] > 0) << flag // np.uint64(_WORDS)
+        for i in range(len(starts)):
+            own = i if blocks > 1 else 0
+            for a in range(height):
+                begin, end = starts[i, block, a + 1], starts[i, block, a + 2]
+                _add_lines(lines, order, begin, end, counts, (own * height + a) * _LANES, block > 0)
+            if block < blocks - 1:
+                continue
+            sums[:] = 0
+            for a in range(0, height - 1, 2):
+                for lane in range(len(sums)):
+                    upper, lower = counts[own, a, lane], counts[own, a + 1, lane]
+                    sums[lane] += _look_up(terms, upper) + _look_up(terms, lower)
+            for lane in range(len(sums) if height % 2 else 0):
+                sums[lane] += _look_up(terms, counts[own, height - 1, lane])
+            for b in range(width):
+                for column in range(count):
+                    cells[i, np.uint64(left + column)] += sums[np.uint64(b * count + column)]
                 for a in range(height if len(first) else 0):
-                    for lane in range(lanes):
-                        first[i, a, np.uint64(left + lane)] += counts[a, lane]
-                        second[i, b, np.uint64(left + lane)] += counts[a, lane]
-
-
-@kernel
-def _samples_by_bin(rows: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """List the samples of each variable bin by bin, each bin padded to whole groups."""
-    samples, bins = rows.shape[1], totals.shape[1]
-    stride = samples + bins * _GROUP
-    order = np.full(len(rows) * stride, samples, np.uint16)
-    starts = np.empty((len(rows), bins + 1), np.int64)
-    cursor = np.empty(bins + 1, np.int64)
-    for i in range(len(rows)):
-        starts[i, 0] = i * stride
-        for a in range(bins):
-            cursor[a + 1] = starts[i, a]
-            starts[i, a + 1] = starts[i, a] + (totals[i, a] + _GROUP - 1) // _GROUP * _GROUP
-        for sample in range(samples):
-            code = rows[i, sample]
-            if code:
-                order[np.uint64(cursor[code])] = sample
-                cursor[code] += 1
-    return order, starts
+                    for column in range(count):
+                        cell = counts[own, a, np.uint64(b * count + column)]
+                        first[i, a, np.uint64(left + column)] += cell
+                        second[i, b, np.uint64(left + column)] += cell
 
 
 def pointer(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
@@ -206,33 +190,62 @@ def _look_up(typing: Any, terms: Any, count: Any) -> Any:
 
 @intrinsic
 def _add_lines(
-    typing: Any, panel: Any, plane: Any, order: Any, begin: Any, end: Any, counts: Any, at: Any
+    typing: Any, lines: Any, order: Any, begin: Any, end: Any, counts: Any, at: Any, adding: Any
 ) -> Any:
-    """Write to 128 `counts` from `at` the flag sums of a plane's lines `order[begin:end]`."""
+    """Count each flag of the lines `order[begin:end]`, in or on top of the `counts` from `at`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        panel, order, counts = (
-            pointer(context, builder, signature, arguments, p) for p in (0, 2, 5)
+        lines, order, counts = (
+            pointer(context, builder, signature, arguments, p) for p in (0, 1, 4)
         )
-        _, plane, _, begin, end, _, at = arguments
-        index, line = ir.IntType(64), ir.VectorType(ir.IntType(16), _WORDS)
-        lines = builder.bitcast(builder.gep(panel, [plane]), line.as_pointer())
-        out = builder.bitcast(builder.gep(counts, [at]), line.as_pointer())
-        totals = [cgutils.alloca_once_value(builder, line(None)) for _ in range(4)]
+        _, _, begin, end, _, at, adding = arguments
+        index, wide = ir.IntType(64), ir.VectorType(ir.IntType(32), _WORDS)
+        lines = builder.bitcast(lines, _LINE.as_pointer())
+        digits = [
+            cgutils.alloca_once_value(builder, _LINE(None)) for _ in range(_BLOCK.bit_length())
+        ]
         with cgutils.for_range_slice(builder, begin, end, index(_GROUP)) as (group, _):
-            flags = line(None)
-            for member in range(_GROUP):
-                sample = builder.load(builder.gep(order, [builder.add(group, index(member))]))
-                address = builder.gep(lines, [builder.zext(sample, index)])
-                flags = builder.add(flags, builder.load(address, align=64))
-            for part, total in enumerate(totals):
-                shifted = builder.lshr(flags, line([4 * part] * _WORDS))
-                field = builder.and_(shifted, line([15] * _WORDS))
-                builder.store(builder.add(builder.load(total), field), total)
-        for part, total in enumerate(totals):
-            builder.store(builder.load(total), builder.gep(out, [index(part)]), align=2)
+            places = (builder.gep(order, [builder.add(group, index(k))]) for k in range(_GROUP))
+            samples = (builder.zext(builder.load(place), index) for place in places)
+            _add_bits(
+                builder, digits, [builder.load(builder.gep(lines, [s]), align=64) for s in samples]
+            )
+        found = _transposed(builder, [builder.load(digit) for digit in digits])
+        out = builder.bitcast(builder.gep(counts, [at]), wide.as_pointer())
+        with builder.if_else(adding) as branches:
+            for branch, keeps in zip(branches, (True, False), strict=True):
+                with branch:
+                    for k, part in enumerate(found):
+                        place, total = builder.gep(out, [index(k)]), builder.zext(part, wide)
+                        if keeps:
+                            total = builder.add(total, builder.load(place, align=4))
+                        builder.store(total, place, align=4)
         return context.get_dummy_value()
 
-    return types.void(
-        panel, types.int64, order, types.int64, types.int64, counts, types.int64
-    ), generate
+    number = types.int64
+    return types.void(lines, order, number, number, counts, number, types.boolean), generate
+
+
+def _add_bits(builder: Any, digits: list[Any], bits: list[Any]) -> None:
+    """Add to binary counters, of which each of `digits` holds one digit. Two bits make a carry."""
+    for digit in digits:
+        value, carries = builder.load(digit), []
+        for a, b in zip(bits[::2], [*bits[1::2], _LINE(None)], strict=False):
+            either = builder.xor(a, b)
+            carries.append(builder.or_(builder.and_(a, b), builder.and_(either, value)))
+            value = builder.xor(either, value)
+        builder.store(value, digit)
+        bits = carries
+
+
+def _transposed(builder: Any, digits: list[Any]) -> list[Any]:
+    """Turn words that hold one digit of 16 counters into words that hold one counter each."""
+    words = digits + [_LINE(None)] * (_BITS - len(digits))
+    for step, pattern in ((8, 0x00FF), (4, 0x0F0F), (2, 0x3333), (1, 0x5555)):
+        shift, mask = _LINE([step] * _WORDS), _LINE([pattern] * _WORDS)
+        for k in (k for k in range(_BITS) if not k & step):
+            low, high = words[k], words[k + step]
+            swapped = builder.and_(builder.xor(builder.lshr(low, shift), high), mask)
+            words[k] = builder.xor(low, builder.shl(swapped, shift))
+            words[k + step] = builder.xor(high, swapped)
+    return words

@@ -38,7 +38,7 @@ class Laplacian:
 
     def solve(self, right: np.ndarray, tolerance: float) -> np.ndarray:
         """Solve for each column of `right`."""
-        solution, converged = conjugate_gradients(
+        solution, converged, _ = conjugate_gradients(
             self._matrix.dot, self._factor.solve, right, tolerance, _MOST_STEPS, columns=True
         )
         if not converged:

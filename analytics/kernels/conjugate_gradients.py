@@ -1,10 +1,17 @@
 """Preconditioned conjugate gradients, whose result does not depend on the number of threads."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 Operator = Callable[[np.ndarray], np.ndarray]
+
+
+class Solved(NamedTuple):
+    solution: np.ndarray
+    converged: bool
+    residual: np.ndarray
 
 
 def conjugate_gradients(
@@ -15,8 +22,8 @@ def conjugate_gradients(
     most_steps: int,
     *,
     columns: bool = False,
-) -> tuple[np.ndarray, bool]:
-    """Solve a positive definite system, and say whether the residual fell by `tolerance`.
+) -> Solved:
+    """Solve a positive definite system, until the residual has fallen by `tolerance`.
 
     `right` is one vector, of any shape. With `columns`, each column is a system of its own, and
     they share each pass over the matrix.
@@ -44,7 +51,7 @@ def conjugate_gradients(
         size, earlier = dots(residual, eased), size
         direction *= _ratio(size, earlier, active)
         direction += eased
-    return solution, bool((size <= goal).all())
+    return Solved(solution, bool((size <= goal).all()), residual)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, active: np.ndarray) -> np.ndarray:

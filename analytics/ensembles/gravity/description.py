@@ -53,16 +53,25 @@ def bin_table(
     )
 
 
+def _log_ratios(
+    zones: Zones, expected: np.ndarray, effects: np.ndarray, shared: np.ndarray
+) -> np.ndarray:
+    """log(y / μ) for each link, also where μ is too small for a float."""
+    if expected.min() > np.finfo(float).tiny ** 0.5:
+        ratios = zones.link_flows / expected
+        return np.log(ratios, out=ratios)
+    return np.log(zones.link_flows) - zones.pairs.predictors(effects, shared).take(zones.places)
+
+
 def layer_values(
     layer: Layer, used: np.ndarray, zones: Zones, number: int, solution: Solution, unit: float
 ) -> tuple[list[NodeValues], LinkValues, pd.DataFrame | None, float]:
     """A layer's effects, its links' expected flows, its listed zeros, and its deviance."""
     effects, shared = solution.point.effects[number], solution.point.shared
     roles, design = zones.roles, zones.design
-    logs = zones.pairs.predictors(effects, shared)
-    observed, expected = zones.link_flows, logs.take(zones.places)
-    deviance = 2 * unit * float(observed @ np.log(observed) - observed @ expected)
-    np.exp(expected, out=expected)
+    flows, observed = solution.flows[number], zones.link_flows
+    expected = flows.take(zones.places)
+    deviance = 2 * unit * float(observed @ _log_ratios(zones, expected, effects, shared))
     expected *= unit
     if len(expected) < len(layer):
         of_used, expected = expected, np.full(len(layer), np.nan)
@@ -78,7 +87,7 @@ def layer_values(
         empty = np.flatnonzero(zones.observed == 0)
         zeros = layer.pair_frame(*roles.to_nodes(*(role[empty] for role in zones.pairs[:2])))
         zeros.insert(0, "layer", pd.Series(layer.name, zeros.index, dtype=TEXT))
-        zeros["expected"] = np.exp(logs[empty]) * unit
+        zeros["expected"] = flows.take(empty) * unit
 
     effects = effects + plain_parameters(design, shared)[1] + np.log(unit) / 2
     if design.split is not None:

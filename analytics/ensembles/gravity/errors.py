@@ -4,7 +4,6 @@ A pair moves an estimate by its *influence*, (y − μ) x̃ᵀS⁻¹, where x̃ 
 effects explain of them. The estimate's variance is the sum of the squared influences.
 """
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -21,28 +20,31 @@ _MOST_LEVERAGE = 0.95
 _MOST_SPARE_CLUSTERS = 3
 
 
-def standard_errors(
-    layers: list[Zones], solution: Solution, kinds: Sequence[Errors]
-) -> dict[Errors, np.ndarray]:
-    """Of each kind, an error for each free parameter."""
+def standard_errors(layers: list[Zones], solution: Solution, kind: Errors) -> np.ndarray:
+    """For each free parameter its error, and in a second row the robust one."""
     count = len(solution.free)
     pairs = sum(one.pair_count for one in layers)
     effects = sum(one.design.role_count for one in layers) - (layers[0].design.split is not None)
     spare = pairs - effects - count
     cluster, clusters = _clusters(layers)
-    residuals = _joined([_residuals(one, k, solution) for k, one in enumerate(layers)])
-    if "jackknife" in kinds:
-        left_out = _joined([_inflations(one, k, solution) for k, one in enumerate(layers)])
-    variances = {kind: np.empty(count) for kind in kinds}
+    ends = np.cumsum([len(one.observed) for one in layers])
+    along, left_out = np.empty(len(cluster)), np.zeros(len(cluster) * (kind == "jackknife"))
+    parts = list(
+        zip(layers, *(np.split(one, ends[:-1]) for one in (along, left_out, cluster)), strict=True)
+    )
+    for layer, (zones, scratch, own, _) in enumerate(parts if kind == "jackknife" else ()):
+        _fill_inflations(zones, layer, solution, scratch, own)
+    variances, sums = np.zeros((2, count)), np.empty(cluster.max() + 1)
     for parameter, direction in enumerate(solution.inverse):
-        influence = _joined(
-            [_projected(one, k, solution, direction) for k, one in enumerate(layers)]
-        )
-        influence *= residuals
-        for kind in kinds:
-            sums = influence * left_out if kind == "jackknife" else influence
-            sums = sums if kind == "robust" else np.bincount(cluster, sums)
-            variances[kind][parameter] = sums @ sums
+        sums[:] = 0
+        for layer, (zones, scratch, *rest) in enumerate(parts):
+            _project(zones, layer, solution, direction, scratch)
+            if zones.counts is not None:
+                # A sampled pair's square stands for those of its kind.
+                scratch *= np.sqrt(zones.counts)
+            given = scratch, zones.observed, solution.flows[layer], *rest
+            variances[1, parameter] += _add_influences(*given, sums)
+        variances[0, parameter] = variances[1, parameter] if kind == "robust" else sums @ sums
     # The small-sample factors are fixest's.
     factor = pairs / spare if spare > 0 else np.nan
     groups = clusters * pairs / len(cluster)
@@ -51,39 +53,47 @@ def standard_errors(
         "clustered": factor * (1 - 1 / pairs) * groups / max(groups - 1, 1),
         "jackknife": 1 if spare > 0 else np.nan,
     }
-    return {
-        kind: np.where(solution.unknown, np.nan, np.sqrt(factors[kind] * variances[kind]))
-        for kind in kinds
-    }
+    variances *= [[factors[kind]], [factor]]
+    return np.where(solution.unknown, np.nan, np.sqrt(variances))
 
 
-def _projected(zones: Zones, layer: int, solution: Solution, direction: np.ndarray) -> np.ndarray:
+@kernel
+def _add_influences(
+    along: np.ndarray,
+    observed: np.ndarray,
+    flows: np.ndarray,
+    left_out: np.ndarray,
+    cluster: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """Add up each cluster's influences, times any `left_out`. Give the sum of the plain squares."""
+    squares = 0.0
+    for k in range(len(along)):
+        influence = along[k] * (observed[k] - flows[k])
+        squares += influence * influence
+        sums[np.uint64(cluster[k])] += influence * left_out[k] if len(left_out) else influence
+    return squares
+
+
+def _project(
+    zones: Zones, layer: int, solution: Solution, direction: np.ndarray, out: np.ndarray
+) -> None:
     """x̃ · direction, for each listed pair."""
     shared = np.zeros(zones.shared)
     shared[solution.free] = direction
-    return zones.pairs.predictors(-solution.explained[layer] @ direction, shared)
+    zones.pairs.predictors(-solution.explained[layer] @ direction, shared, out)
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _residuals(zones: Zones, layer: int, solution: Solution) -> np.ndarray:
-    """y − μ, scaled so that a sampled pair's square stands for those of its kind."""
-    residuals = zones.observed - solution.flows[layer]
-    return residuals if zones.counts is None else residuals * np.sqrt(zones.counts)
-
-
-def _inflations(zones: Zones, layer: int, solution: Solution) -> np.ndarray:
+def _fill_inflations(
+    zones: Zones, layer: int, solution: Solution, scratch: np.ndarray, out: np.ndarray
+) -> None:
     """1 / (1 − leverage), which is the share of a pair's own flow in its fitted one."""
-    of_terms = np.zeros(len(zones.observed))
     scale = np.sqrt(solution.inverse.diagonal()) + solution.unknown
     sizes, vectors = np.linalg.eigh(solution.inverse / np.outer(scale, scale))
     for direction in (vectors * np.sqrt(sizes.clip(0))).T * scale:
-        along = _projected(zones, layer, solution, direction)
-        of_terms += np.square(along, out=along)
-    _inflate(*zones.pairs[:2], solution.flows[layer], 1 / zones.target.margins, of_terms)
-    return of_terms
+        _project(zones, layer, solution, direction, scratch)
+        out += np.square(scratch, out=scratch)
+    _inflate(*zones.pairs[:2], solution.flows[layer], 1 / zones.target.margins, out)
 
 
 @lean
@@ -103,7 +113,8 @@ def _inflate(
 
 def _clusters(layers: list[Zones]) -> tuple[np.ndarray, int]:
     """For each listed pair a number, equal in either order and in any layer; and their count."""
-    keys = _joined([_node_keys(*one.pairs[:2], one.design.nodes) for one in layers])
+    parts = [_node_keys(*one.pairs[:2], one.design.nodes) for one in layers]
+    keys = parts[0] if len(parts) == 1 else np.concatenate(parts)
     if (most := keys.max()) < _MOST_SPARE_CLUSTERS * len(keys):
         used = np.zeros(most + 1, bool)
         used[keys] = True

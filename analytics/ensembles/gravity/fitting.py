@@ -218,14 +218,6 @@ def _centring(layer: Layer, roles: Roles, design: Design) -> dict[str, Any]:
     return changes
 
 
-def _errors(zones: list[Zones], solution: Solution, kind: Errors) -> np.ndarray:
-    """For each shared parameter its error, and in a second row the robust one."""
-    found = standard_errors(zones, solution, list(dict.fromkeys([kind, "robust"])))
-    errors = np.zeros((2, len(solution.point.shared)))
-    errors[:, solution.free] = found[kind], found["robust"]
-    return errors
-
-
 def _record(
     layers: list[Layer],
     used: list[np.ndarray],
@@ -236,7 +228,8 @@ def _record(
     unit: float,
 ) -> Record:
     design, shared, terms = zones[0].design, solution.point.shared, _terms(specification)
-    errors, robust = _errors(zones, solution, kind)
+    errors, robust = np.zeros((2, len(shared)))
+    errors[solution.free], robust[solution.free] = standard_errors(zones, solution, kind)
     values = [
         description.layer_values(layer, used[k], zones[k], k, solution, unit)
         for k, layer in enumerate(layers)

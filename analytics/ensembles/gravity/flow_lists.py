@@ -9,6 +9,7 @@ roles are consecutive too, and its loops are vector code.
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import pairwise
 from operator import iadd
 from typing import NamedTuple, TypeVar
 
@@ -53,11 +54,11 @@ class FlowList(NamedTuple):
     def of(
         cls, design: Design, first: np.ndarray, second: np.ndarray, covariates: np.ndarray
     ) -> "FlowList":
-        """From pairs of roles, and a row for each of their covariates, which is not yet centred."""
+        """From pairs of roles, and a row for each of their covariates, which may be taken over."""
         first, second = (roles.astype(np.uint32, copy=False) for roles in (first, second))
         count, terms = len(first), len(covariates)
         bins = np.zeros(count, np.uint32)
-        values = np.empty((terms + (design.cost is not None), count))
+        values = covariates if design.cost is None else np.empty((terms + 1, count))
         np.subtract(covariates, design.covariate_centres[:, None], out=values[:terms])
 
         def place(_: None, span: tuple[int, int]) -> None:
@@ -72,8 +73,10 @@ class FlowList(NamedTuple):
         runs = np.r_[0, np.flatnonzero(breaks if consecutive else new_first) + 1, count]
         return cls(first, second, bins, values, runs[: count + 1].astype(np.uint64), consecutive)
 
-    def predictors(self, effects: np.ndarray, shared: np.ndarray) -> np.ndarray:
-        found = np.empty(len(self.first))
+    def predictors(
+        self, effects: np.ndarray, shared: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        found = np.empty(len(self.first)) if out is None else out
         given = np.ascontiguousarray(effects), np.ascontiguousarray(shared)
         self._in_parts(len(effects), lambda part: _predict(part, *given, found))
         return found
@@ -82,10 +85,9 @@ class FlowList(NamedTuple):
         return self._moments(flows, roles, shared, lambda _: None)
 
     def moments_at(
-        self, effects: np.ndarray, shared: np.ndarray, counts: np.ndarray | None
+        self, effects: np.ndarray, shared: np.ndarray, counts: np.ndarray | None, flows: np.ndarray
     ) -> Moments:
-        """Of the model's flows, where each pair stands for `counts` of them."""
-        flows = np.empty(len(self.first))
+        """Of the model's flows, which fill `flows`. Each pair stands for `counts` of them."""
         given = np.ascontiguousarray(effects), np.ascontiguousarray(shared)
 
         def fill(part: FlowList) -> None:
@@ -99,18 +101,17 @@ class FlowList(NamedTuple):
 
     def spread(self, flows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """For each role, Σ μ times its partner's row of `columns`."""
-        roles, count = columns.shape
-        given = columns.T.copy() if self.consecutive else _in_lanes(roles, count)
-        if not self.consecutive:
-            given[:, :count] = columns
+        turn = np.transpose if self.consecutive else np.asarray
+        height, width = turn(columns).shape
+        given = _in_lanes(height, width)
+        given[:, :width] = turn(columns)
 
         def add(part: FlowList) -> np.ndarray:
-            sums = np.zeros_like(given) if self.consecutive else _in_lanes(roles, count)
+            sums = _in_lanes(height, width)
             (_spread_along_runs if self.consecutive else _spread_by_pair)(part, flows, given, sums)
             return sums
 
-        sums = reduce(iadd, self._in_parts(roles, add))
-        return sums.T if self.consecutive else sums[:, :count]
+        return turn(reduce(iadd, self._in_parts(len(columns), add))[:, :width])
 
     def _moments(
         self, flows: np.ndarray, roles: int, shared: int, fill: Callable[["FlowList"], None]
@@ -139,11 +140,8 @@ class FlowList(NamedTuple):
         count = len(self.first)
         tasks = min(count // max(_PAIRS_PER_TASK, _PAIRS_PER_ROLE * roles) + 1, _MOST_TASKS)
         cuts = self.runs.searchsorted(np.arange(tasks + 1, dtype=np.uint64) * count // tasks)
-
-        def run(_: None, task: int) -> Out:
-            return job(self._replace(runs=self.runs[cuts[task] : cuts[task + 1] + 1]))
-
-        return list(map_tasks(run, None, range(tasks)))
+        parts = [self._replace(runs=self.runs[start : stop + 1]) for start, stop in pairwise(cuts)]
+        return list(map_tasks(lambda _, part: job(part), None, parts))
 
 
 def _in_lanes(rows: int, columns: int) -> np.ndarray:
@@ -219,19 +217,31 @@ def _add_moments(
                 of_shared[slope, levels + other] += total
 
 
-@kernel
+@lean
 def _spread_along_runs(
     pairs: FlowList, flows: np.ndarray, rows: np.ndarray, sums: np.ndarray
 ) -> None:
-    first, second, _, _, runs, _ = pairs
-    for run in range(len(runs) - 1):
-        start, stop = runs[run], runs[run + 1]
-        own, shift = first[start], np.uint64(second[start]) - start
+    width, step = rows.shape[1], simd.WIDTH
+    for run in range(len(pairs.runs) - 1):
+        start, stop = np.int64(pairs.runs[run]), np.int64(pairs.runs[run + 1])
+        own, partner = pairs.first[start], np.int64(pairs.second[start])
+        # Lanes begin where they fill a line of the cache.
+        begin = min(start + -partner % step, stop)
+        end = begin + (stop - begin) // (2 * step) * (2 * step)
         for row in range(len(rows)):
-            value, total = rows[row, own], 0.0
-            for k in range(start, stop):
-                total += flows[k] * rows[row, k + shift]
-                sums[row, k + shift] += flows[k] * value
+            value, shift = rows[row, own], row * width + partner - start
+            even = odd = simd.spread(0.0)
+            for k in range(begin, end, 2 * step):
+                these, those = simd.load(flows, k), simd.load(flows, k + step)
+                even += these * simd.load(rows, k + shift)
+                odd += those * simd.load(rows, k + shift + step)
+                simd.add(sums, k + shift, these * value)
+                simd.add(sums, k + shift + step, those * value)
+            total = simd.total(even + odd)
+            for low, high in ((start, begin), (end, stop)):
+                for pair in range(np.uint64(low), np.uint64(high)):
+                    total += flows[pair] * rows[row, pairs.second[pair]]
+                    sums[row, pairs.second[pair]] += flows[pair] * value
             sums[row, own] += total
 
 

@@ -72,17 +72,18 @@ class _System(NamedTuple):
         return image
 
     def improve(self, columns: np.ndarray, rest: np.ndarray, tolerances: np.ndarray) -> None:
-        """Add A⁻¹ rest to the columns, a few at a time so that little memory is needed."""
+        """Move A⁻¹ rest into the columns, a few at a time so that little memory is needed."""
         for start, stop in spans(columns.shape[1], simd.WIDTH):
             own: Any = tolerances[start:stop]
-            columns[:, start:stop] += conjugate_gradients(
+            found, _, rest[:, start:stop] = conjugate_gradients(
                 self.product,
                 lambda residual: residual / self.diagonal[:, None],
                 np.ascontiguousarray(rest[:, start:stop]),
                 own,
                 _MOST_CG_STEPS,
                 columns=True,
-            )[0]
+            )
+            columns[:, start:stop] += found
 
 
 def _totals(sums: list[Moments]) -> np.ndarray:
@@ -206,7 +207,7 @@ class Solver:
         system = _System(self.layers[layer].pairs, moments.flows, diagonal)
         cross, square = moments.cross[:, self.free], moments.square[np.ix_(self.free, self.free)]
         columns[:, 0] = 0
-        rest = system.product(columns)
+        rest = system.product(columns) if columns.any() else np.zeros_like(columns)
         rest *= -1
         rest[:, 0] = miss
         rest[:, features] += cross
@@ -216,11 +217,10 @@ class Solver:
         floor = _FINAL_PRECISION * np.sqrt(square.diagonal()) / np.sqrt(sizes)
         tolerances[features] = np.clip(floor, of_features, 1)
         system.improve(columns, rest, tolerances)
-        del rest
         # In this form, the error of S is of the second order in that of U.
         explained = columns[:, features]
-        lost = cross.T @ explained
-        return square - lost - lost.T + explained.T @ system.product(columns)[:, features]
+        lost = explained.T @ cross + explained.T @ rest[:, features]
+        return square - (lost + lost.T) / 2
 
     def _inverse(self, hessian: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inverse as far as there is one, and the parameters that it leaves open."""
@@ -276,6 +276,6 @@ class Solver:
             rest[:, 1 + k] = (moved.margins - sums.margins) / nudge
             hessian[k] = (moved.totals - sums.totals)[self.free] / nudge
         system = _System(zones.pairs, moments.flows, moments.margins * (1 + _RIDGE))
-        system.improve(self._columns[layer], rest, np.full(rest.shape[1], _STEP_PRECISION))
+        system.improve(self._columns[layer], rest.copy(), np.full(rest.shape[1], _STEP_PRECISION))
         hessian -= rest[:, 1 : 1 + len(self.free)].T @ explained
         return (hessian + hessian.T) / 2

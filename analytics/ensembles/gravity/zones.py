@@ -59,10 +59,13 @@ class Zones:
 
     def flows(self, effects: np.ndarray, shared: np.ndarray, sums: Moments) -> np.ndarray:
         """μ for each listed pair, where `at` gave `sums`."""
-        return sums.flows if len(sums.flows) else np.exp(self.pairs.predictors(effects, shared))
+        if len(sums.flows):
+            return sums.flows
+        return np.exp(self.pairs.predictors(effects, shared, self._flows), out=self._flows)
 
     def listed_moments(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
-        return self.pairs.moments_at(effects, shared, self.counts)
+        """Their `flows` hold until the next call, since fresh memory would cost as much as a sum."""
+        return self.pairs.moments_at(effects, shared, self.counts, self._flows)
 
     def _list_first(self) -> None:
         design, roles, layer = self.design, self.roles, self.layer
@@ -83,7 +86,7 @@ class Zones:
 
     def _keep(self, pairs: FlowList, places: np.ndarray) -> None:
         self.pairs, self.places, self.observed = pairs, places, np.zeros(len(pairs.first))
-        self.observed[places] = self.link_flows
+        self.observed[places], self._flows = self.link_flows, np.empty(len(pairs.first))
 
 
 class TabledZones(Zones):

@@ -168,7 +168,7 @@ def _predict(pairs: FlowList, effects: np.ndarray, shared: np.ndarray, out: np.n
                 out[k] = own + effects[second[k]] + shared[bins[k]]
         for slope in range(len(values)):
             factor = shared[levels + slope]
-            for k in range(start, stop):
+            for k in range(start, stop if factor else start):
                 out[k] += factor * values[slope, k]
 
 

@@ -116,11 +116,16 @@ class Solver:
 
     def solve(self, slopes: np.ndarray) -> Solution:
         """Start from the given slopes."""
-        point, runaways = self._scaled(slopes), 0
+        point, runaways, moving = self._scaled(slopes), 0, np.full(len(slopes), np.inf)
+        # After an exact Newton's step, the next is about its square.
+        exact = not any(isinstance(one, SampledZones) for one in self.layers)
         for iteration in progress(range(_MOST_STEPS), "Fitting flows", total=np.inf):
+            met = point.residual <= self.tol
+            if met and exact and moving.max(initial=0) ** 2 <= self.tol:
+                return self._solution(point, iteration)
             effects, shared = self._step(point)
             moving = np.abs(shared[self.bins :]) * self._ranges
-            if point.residual <= self.tol:
+            if met:
                 if moving.max(initial=0) <= _LAST_STEP * self.tol:
                     return self._solution(point, iteration)
                 runaways += moving.max() > _RUNAWAY_STEP

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interplex.analytics.ensembles.model.design import Design, areas, unfold
+from interplex.analytics.ensembles.model.design import Design, unfold
 from interplex.analytics.ensembles.model.families import Binary
 from interplex.analytics.ensembles.summation.dense import DensePairs, suits_dense
 from interplex.analytics.ensembles.summation.pair_sums import check_streamable
@@ -33,8 +33,8 @@ from interplex.analytics.ensembles.summation.tree import (
     suits_forest,
 )
 from interplex.analytics.kernels import simd
-from interplex.analytics.kernels.jit import lean
-from interplex.analytics.kernels.parallel import map_tasks
+from interplex.analytics.kernels.jit import kernel, lean
+from interplex.analytics.kernels.parallel import map_tasks, spans
 
 #: Listing a pair costs far less than proposing it. The digits keep any score from tying with this.
 LISTED_ABOVE = -6.0137
@@ -42,7 +42,9 @@ LISTED_ABOVE = -6.0137
 _MARGIN = 1e-7
 # A row's bound is this multiple of its mean chance, up to a limit. Their digits avoid ties too.
 _OVER_ROW_MEAN, _MOST_ROW_BOUND = 3.7137, 0.031713
-_CHUNKS_PER_BUILDER, _MOST_BUILDERS = 4, 16
+_CHUNKS_PER_BUILDER, _MOST_BUILDERS = 16, 16
+# Vector code takes several chunks at once, or it would hardly leave Python.
+_DENSE_CHUNKS = 4
 
 
 class Envelope(NamedTuple):
@@ -136,26 +138,42 @@ def _cover_rows(
 ) -> Envelope:
     """Look at every pair, and list those far above the mean of their row."""
     envelopes, roles = [], np.arange(design.role_count)
+    if dense is not None:
+        chunks = [np.concatenate(chunks[a:b]) for a, b in spans(len(chunks), _DENSE_CHUNKS)]
     for rows in chunks:
         if dense is None:
             scores = pair_scores(design, family, multipliers, *unfold(rows))
             odds = np.exp(np.minimum(scores, 0))
         else:
             odds = dense.odds(multipliers[:1], rows)
-        widths = areas(rows)
-        starts = np.cumsum(widths) - widths
-        means = (
-            np.add.reduceat(np.minimum(odds, 1), starts) / widths
-            if len(odds)
-            else np.zeros(len(rows))
-        )
-        bounds = np.clip(_OVER_ROW_MEAN * means, 1e-300, _MOST_ROW_BOUND)
-        listed = np.flatnonzero(odds > np.repeat(bounds, widths))
-        row = np.searchsorted(starts, listed, side="right") - 1
-        first, second = np.array([rows[row, 0], rows[row, 2] + listed - starts[row]], np.uint32)
+        bounds, listed, first, second = _above_rows(odds, np.ascontiguousarray(rows))
         scores = scores[listed] if dense is None else np.log(odds[listed])
         envelopes.append(Envelope(first, second, scores, rows, np.log(bounds), roles))
     return _joined(envelopes)
+
+
+@kernel
+def _above_rows(odds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each row's bound, then the places and the roles of the pairs above it."""
+    bounds, listed = np.empty(len(rows)), np.empty(len(odds) + 1, np.uint32)
+    ends = np.empty(len(rows), np.int64)
+    start = count = np.uint64(0)
+    for row in range(len(rows)):
+        stop, total = start + np.uint64(rows[row, 3] - rows[row, 2]), 0.0
+        for k in range(start, stop):
+            total += min(odds[k], 1.0)
+        bound = min(max(_OVER_ROW_MEAN * total / (stop - start), 1e-300), _MOST_ROW_BOUND)
+        for k in range(start, stop):
+            listed[count] = k
+            count += np.uint64(odds[k] > bound)
+        bounds[row], ends[row], start = bound, count, stop
+    first, second = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    origin = 0
+    for row in range(len(rows)):
+        for place in range(ends[row - 1] if row else 0, ends[row]):
+            first[place], second[place] = rows[row, 0], rows[row, 2] + listed[place] - origin
+        origin += rows[row, 3] - rows[row, 2]
+    return bounds, listed[:count], first, second
 
 
 def _cover_seeds(

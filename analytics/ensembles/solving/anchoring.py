@@ -6,6 +6,8 @@ the nodes. A rough sum's error changes little as the multipliers move, so one ex
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +15,58 @@ from interplex.analytics.ensembles.model.design import MANY_ROLES
 from interplex.analytics.ensembles.summation.pair_sums import PairSum
 from interplex.analytics.ensembles.summation.tree_sums import TreeSum
 
-# An anchor serves until the residual has fallen by this factor, or for this many steps.
-_REACH, _MOST_STEPS = 2e-3, 8
+#: Misses within this share of the tolerance stay within it when their sums are made exact.
+NEARLY_MET = 0.7
+# An anchor serves until the degrees' misses have fallen by this factor, or for this many steps.
+_REACH, _MOST_STEPS = 2e-3, 10
+# It serves to the end if that would bring them within this many tolerances.
+_NEARLY_DONE = 4
 # After an anchor that gained less than this factor, all sums are exact.
 _LEAST_GAIN = 0.3
+# Once a log θ has risen by more than this, its blurred pairs may no longer be faint.
+_MOST_GROWTH = 2.0
+
+
+class Residuals(NamedTuple):
+    of_roles: float
+    of_all: float
+
+
+@dataclass
+class _Anchor:
+    rough: TreeSum
+    #: What is added to the multipliers before a rough sum, and to the sum after.
+    shift: np.ndarray
+    offset: np.ndarray
+    #: At the last exact sum, and the rough ones since.
+    multipliers: np.ndarray
+    residuals: Residuals
+    steps: int = 0
+
+    @classmethod
+    def at(
+        cls, tree: TreeSum, multipliers: np.ndarray, exact: np.ndarray, residuals: Residuals
+    ) -> "_Anchor":
+        rough, bins = tree.rough(multipliers), tree.forest.design.bins
+        # A bin's error is in proportion to its links, so its multiplier takes that up.
+        found, shift = rough(multipliers).expected, np.zeros_like(multipliers)
+        if bins.stop - bins.start > 1:
+            shift[:, bins] = np.log(exact[:, bins].clip(1e-300) / found[:, bins].clip(1e-300))
+            found = rough(multipliers + shift).expected
+        return cls(rough, shift, exact - found, multipliers, residuals)
+
+    def offset_at(self, multipliers: np.ndarray) -> np.ndarray:
+        """Blurred pairs are faint, so a role's error is in proportion to its θ."""
+        offset, roles = self.offset.copy(), slice(self.rough.forest.design.role_count)
+        with np.errstate(invalid="ignore"):
+            moved = np.nan_to_num(multipliers[:, roles] - self.multipliers[:, roles])
+        offset[:, roles] *= np.exp(moved.clip(max=_MOST_GROWTH))
+        return offset
+
+    def is_spent(self, residuals: Residuals, tol: float) -> bool:
+        reach = _REACH * self.residuals.of_roles
+        reached = reach > max(residuals.of_roles, _NEARLY_DONE * tol)
+        return reached or residuals.of_all <= NEARLY_MET * tol or self.steps >= _MOST_STEPS
 
 
 def suits_anchoring(pair_sum: TreeSum) -> bool:
@@ -26,47 +76,40 @@ def suits_anchoring(pair_sum: TreeSum) -> bool:
 class AnchoredSum:
     """Expected constraints. They are exact for a small problem, or without a tolerance."""
 
-    def __init__(self, exact: PairSum, tol: float | None) -> None:
-        self._exact, self._tol = exact, tol or 0.0
-        self._tree = exact if tol and type(exact) is TreeSum and suits_anchoring(exact) else None
-        self._rough: TreeSum | None = None
-        #: The rough sums since the last anchor, and the residual there.
-        self._steps, self._residual = 0, np.inf
+    def __init__(self, exact: PairSum, tol: float) -> None:
+        self._exact, self._tol = exact, tol
+        #: The tree that is still to be anchored, and then its anchor for as long as that gains.
+        self._state: TreeSum | _Anchor | None = None
+        if tol and type(exact) is TreeSum and suits_anchoring(exact):
+            self._state = exact
 
     def __call__(self, multipliers: np.ndarray) -> np.ndarray:
-        if self._rough is None:
+        if not isinstance(anchor := self._state, _Anchor):
             return self._exact(multipliers).expected
-        self._steps += 1
-        return self._rough(multipliers + self._shift).expected + self._offset
+        anchor.steps += 1
+        return anchor.rough(multipliers + anchor.shift).expected + anchor.offset_at(multipliers)
 
     def checked(
         self,
         multipliers: np.ndarray,
         expected: np.ndarray,
-        residual_of: Callable[[np.ndarray], float],
-    ) -> tuple[np.ndarray, float]:
-        """The sums at `multipliers`, made exact if that is due, and their residual.
-
-        The residual of rough sums counts as infinite.
-        """
-        residual = residual_of(expected)
-        if self._steps:
-            if residual > max(_REACH * self._residual, self._tol / 2) and self._steps < _MOST_STEPS:
-                return expected, np.inf
-            # The last anchor also serves the fit's entropy.
-            exact = self._exact(multipliers, with_log=residual <= self._tol).expected
-            self._offset += exact - expected
-            expected, residual, self._steps = exact, residual_of(exact), 0
-            if residual > _LEAST_GAIN * self._residual:
-                self._rough = None
-        elif self._tree is not None and residual > self._tol:
-            self._start(self._tree, multipliers, expected)
-        self._tree, self._residual = None, residual
-        return expected, residual
-
-    def _start(self, tree: TreeSum, multipliers: np.ndarray, exact: np.ndarray) -> None:
-        self._rough, bins = tree.rough(multipliers), tree.forest.design.bins
-        # A bin's error is in proportion to its links, so its multiplier takes that up.
-        rough, self._shift = self._rough(multipliers).expected, np.zeros_like(multipliers)
-        self._shift[:, bins] = np.log(exact[:, bins].clip(1e-300) / rough[:, bins].clip(1e-300))
-        self._offset = exact - self._rough(multipliers + self._shift).expected
+        residuals_of: Callable[[np.ndarray], Residuals],
+    ) -> tuple[np.ndarray, bool]:
+        """The sums at `multipliers`, made exact if that is due, and whether they are exact."""
+        residuals, state = residuals_of(expected), self._state
+        if isinstance(state, TreeSum) and residuals.of_all > self._tol:
+            self._state = _Anchor.at(state, multipliers, expected, residuals)
+        if not (isinstance(state, _Anchor) and state.steps):
+            return expected, True
+        if not state.is_spent(residuals, self._tol):
+            return expected, False
+        # The last anchor also serves the fit's entropy.
+        exact = self._exact(multipliers, with_log=residuals.of_all <= self._tol).expected
+        state.offset, state.multipliers = (
+            state.offset_at(multipliers) + exact - expected,
+            multipliers,
+        )
+        before, state.residuals, state.steps = state.residuals, residuals_of(exact), 0
+        if all(now > _LEAST_GAIN * then for now, then in zip(state.residuals, before, strict=True)):
+            self._state = None
+        return exact, True

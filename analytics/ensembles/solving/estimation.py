@@ -103,7 +103,7 @@ def estimate(constraints: Constraints, tol: float, log_theta: np.ndarray | None 
 
     expected, logs = whole.pair_sum(solution.multipliers, with_log=True)
     finite = np.where(np.isfinite(solution.multipliers), solution.multipliers, 0)
-    residual = replace(whole, free=free.take(kept, axis=1)).residual(expected - whole.target)
+    residual = replace(whole, free=free.take(kept, axis=1)).residuals(expected).of_all
     expand = np.r_[classes.of_role, np.arange(small.role_count, small.size)]
     multipliers = _in_fixed_gauge(constraints, solution.multipliers.take(expand, axis=1))
     return Estimate(

@@ -18,7 +18,12 @@ import numpy as np
 
 from interplex.analytics.ensembles.model.design import Design
 from interplex.analytics.ensembles.model.families import Binary, Weighted
-from interplex.analytics.ensembles.solving.anchoring import AnchoredSum, suits_anchoring
+from interplex.analytics.ensembles.solving.anchoring import (
+    NEARLY_MET,
+    AnchoredSum,
+    Residuals,
+    suits_anchoring,
+)
 from interplex.analytics.ensembles.solving.hessian import (
     ByVariance,
     Hessian,
@@ -34,6 +39,8 @@ _MOST_STEPS_WITHOUT_GAIN = 60
 _MOST_WARMING_STEPS = 8
 # A sketch is drawn again once a parameter has moved this far, unless its steps still gain so much.
 _SKETCH_DRIFT, _GOOD_GAIN = 1.5, 0.6
+# In an easy fit, one role in so many may stray farther.
+_ROLES_PER_STRAY = 1000
 # Pairs in a sketch, per role, and how exactly its system is solved.
 _SKETCH_DEGREE = 36
 _STEP_PRECISION = 0.05
@@ -87,9 +94,9 @@ class Problem:
     def runs_away(self, multipliers: np.ndarray) -> bool:
         return bool((self.free[:, -1] & (np.abs(multipliers[:, -1]) > MOST_SLOPE)).any())
 
-    def residual(self, miss: np.ndarray) -> float:
-        """The greatest miss: absolute for a count of links, and relative for a cost or strength."""
-        design, miss = self.design, miss.copy()
+    def residuals(self, expected: np.ndarray) -> Residuals:
+        """The greatest misses: absolute for a count of links, relative for a cost or strength."""
+        design, miss = self.design, np.where(self.free, expected - self.target, 0)
         if design.cost is not None:
             near = miss[:, : design.role_count].sum(axis=1) / 2
             if design.reciprocal:
@@ -97,7 +104,8 @@ class Problem:
             if design.has_parts:
                 near -= miss[:, design.bins.stop - 1]
             miss[:, -1] = design.cost.spread * miss[:, -1] + design.cost.centre * near
-        return float((np.abs(miss) / self.scale)[self.free].max(initial=0))
+        sizes = np.where(self.free, np.abs(miss) / self.scale, 0)
+        return Residuals(float(sizes[:, : design.role_count].max(initial=0)), float(sizes.max()))
 
 
 class Solution(NamedTuple):
@@ -161,7 +169,7 @@ def solve(problem: Problem, multipliers: np.ndarray, tol: float) -> Solution:
 
 
 def _newton_steps(
-    problem: Problem, multipliers: np.ndarray, tol: float | None = None
+    problem: Problem, multipliers: np.ndarray, tol: float = 0.0
 ) -> Iterator[Solution]:
     """Given `tol`, most steps may take rough sums. Their residual counts as infinite."""
     design, family, free = problem.design, problem.family, problem.free
@@ -171,21 +179,21 @@ def _newton_steps(
     oversample, curvature = _first_oversample(problem), expected
     caution, moved, size = np.full_like(multipliers, _FIRST_CAUTION), 0.0, np.inf
     history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_STEPS_REMEMBERED)
-
-    def residual_of(expected: np.ndarray) -> float:
-        return problem.residual(np.where(free, expected - problem.target, 0))
+    shared, settling = free & (np.arange(design.size) >= design.role_count), False
 
     for iterations in count(1):
-        expected, residual = sums.checked(multipliers, expected, residual_of)
+        expected, exact = sums.checked(multipliers, expected, problem.residuals)
+        (of_roles, size), earlier = problem.residuals(expected), size
+        residual = size if exact else np.inf
         miss = np.where(free, expected - problem.target, 0)
-        solved = residual <= (tol or 0)
+        solved = residual <= tol
         yield Solution(multipliers, expected, residual, iterations, sketch if solved else None)
-        size, earlier = residual_of(expected), size
         # On the way to a boundary, each long step would otherwise need a sketch of its own.
         advancing = moved > _SHORT_STEP and size < _GOOD_GAIN * earlier
-        if sketch is None or (
-            sketch.sampled and np.abs(drift).max() > _SKETCH_DRIFT and not advancing
-        ):
+        strays = design.role_count // _ROLES_PER_STRAY if iterations <= _EASY_STEPS else 0
+        drifted = np.abs(drift) > _SKETCH_DRIFT
+        outdated = np.count_nonzero(drifted) > strays or drifted[:, design.role_count :].any()
+        if sketch is None or (sketch.sampled and outdated and not advancing):
             sketch = hessian = None
             if iterations > _EASY_STEPS and design.role_count <= _MOST_THOROUGH_ROLES:
                 sketch = _thorough_sketch(problem, multipliers, oversample, curvature)
@@ -207,7 +215,13 @@ def _newton_steps(
         precision = _STEP_PRECISION
         if iterations > _EASY_STEPS and not history:
             precision = _HARD_PRECISION if sketch.thorough and iterations <= _HARD_STEPS else 0.0
-        step = _quasi_newton(partial(hessian.solve, free, damping, precision), miss, history)
+        # A bin gathers the sketch's noise from all the roles, so it is met last, with those at rest.
+        met = of_roles <= tol * (1 if exact else NEARLY_MET)
+        settling = sketch.sampled and met and not settling
+        if settling:
+            step = hessian.solve(shared, damping, _HARD_PRECISION, -miss)
+        else:
+            step = _quasi_newton(partial(hessian.solve, free, damping, precision), miss, history)
         step = np.minimum(step, _headroom(problem, multipliers + np.minimum(step, 0)))
         trial = sums(multipliers + step)
         change = np.where(free, trial - expected, 0)

@@ -28,8 +28,9 @@ from interplex.analytics.kernels.parallel import map_tasks
 
 # A tree's sums are good to this share of the fit's tolerance.
 _TREE_ACCURACY = 0.1
-# Rough sums are good to the first, and blur two cells that add less than the second to a degree.
-_ROUGH_ACCURACY, _ROUGH_BLUR = 1e-3, 0.001
+_ROUGH_ACCURACY = 1e-3
+# Two cells are blurred if they add less than this to a degree: at the start, and between anchors.
+_FIRST_BLUR, _ROUGH_BLUR = 0.02, 0.001
 
 
 class TreeSum:
@@ -67,8 +68,9 @@ class TreeSum:
         With `fixed_at` it groups the pairs as suits those multipliers, and so has no jumps.
         """
         rough = copy(self)
-        rough.accuracy, rough.blur, rough._logged = _ROUGH_ACCURACY, _ROUGH_BLUR, None
+        rough.accuracy, rough.blur, rough._logged = _ROUGH_ACCURACY, _FIRST_BLUR, None
         if fixed_at is not None:
+            rough.blur = _ROUGH_BLUR
             field = self.forest.field(fixed_at[0])
             rough._fixed = rough._guide(field, self._sources(field))
         return rough

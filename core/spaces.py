@@ -121,6 +121,11 @@ def has_positions(layer: Layer) -> bool:
     return bool(layer.sources.axes) and layer.sources.axes == layer.targets.axes
 
 
+def has_distances(layer: Layer) -> bool:
+    """Whether there are positions, and it is known how to measure between them."""
+    return has_positions(layer) and not all(map(may_be_degrees, layer.node_sets))
+
+
 def space_of(layer: Layer, space: Any = None, box: Any = None) -> Space:
     """The space of `layer.nodes`.
 

@@ -11,7 +11,7 @@ import pandas as pd
 from interplex.core.errors import InputError, warn
 from interplex.core.layer import Layer
 from interplex.core.nodes import GEOGRAPHIC_AXES, NodeSet
-from interplex.core.spaces import link_distances
+from interplex.core.spaces import degrees_error, has_distances, has_positions, link_distances
 from interplex.cypher.encoding.catalog import LayerEntry, Table
 from interplex.cypher.encoding.column_hashes import column_hash
 from interplex.cypher.encoding.columns import Column, constant, describe, encode, overlay
@@ -322,6 +322,9 @@ def _user_values(table: Table, frame: pd.DataFrame, retype: bool = True) -> Prop
 
 
 def _distance(entry: LayerEntry, layer: Layer) -> Properties:
+    if has_positions(layer) and not has_distances(layer):
+        warn(f"No `distance` is stored. {degrees_error(layer.source_kind)}")
+        return {}
     distances = link_distances(layer)
     return {} if distances is None else {entry.our_key("distance", "distance"): encode(distances)}
 

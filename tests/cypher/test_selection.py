@@ -95,9 +95,11 @@ def test_a_bad_selection_is_explained(db, net, selection, message):
 def test_a_radius_among_what_may_be_degrees_is_refused(db):
     nodes = pd.DataFrame({"id": ["a", "b"], "x": [-0.12, 2.35], "y": [51.5, 48.85]})
     cities = ip.read_network(pd.DataFrame({"source": ["a"], "target": ["b"]}), nodes)
-    db.save("degrees", ip.Network(cities.kinds.values(), []))
+    with pytest.warns(ip.InterplexWarning, match="No `distance` is stored"):
+        db.save("degrees", cities)
+    stored = db.query("MATCH (:Node {dataset: 'degrees'})-[r]->() RETURN r.distance AS distance")
+    assert stored.distance.isna().tolist() == [True]
     for call in (
-        lambda: db.save("degrees", cities, replace=True),
         lambda: db.pull("degrees", near="a", radius=5),
         lambda: db.query("nodes_within", dataset="degrees", id="a", radius=5),
     ):

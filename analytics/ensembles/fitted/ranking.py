@@ -11,7 +11,7 @@ from interplex.analytics.ensembles.model.specification import pair_lengths
 from interplex.analytics.ensembles.sampling.proposals import Envelope, whole_envelope
 from interplex.core.errors import check_count, check_number
 from interplex.core.results import ExtraLinks, Record, Result
-from interplex.core.spaces import Space, has_positions, space_of
+from interplex.core.spaces import Space, has_distances, space_of
 
 MOST_LISTED = 10_000_000
 _PAIRS_AT_ONCE = 1 << 18
@@ -110,7 +110,7 @@ def _space(fit: Ensemble, top: int, beyond: float | None) -> Space | None:
     if beyond is not None:
         check_number("beyond", beyond, above=0)
     space = fit.specification.space_of(fit.layer)
-    if space is None and (beyond is not None or has_positions(fit.layer)):
+    if space is None and (beyond is not None or has_distances(fit.layer)):
         return space_of(fit.layer)
     return space
 

@@ -86,7 +86,7 @@ def communities(
         Higher values give smaller communities. By default it is 1. Against a fit, the default
         search then joins the groups that only chance has parted.
     weighted : bool
-        Use the links' weights. Not with a fit.
+        Use the links' weights. Not with a fit or with samples.
     coupling : float
         The weight between two copies of a node. Infinity keeps a node's copies together.
     ordinal : bool
@@ -162,6 +162,11 @@ def _communities(
         raise InputError("A fit gives the probabilities of links, so it cannot judge weights.")
     samples = _SAMPLES * bool(nulls) if samples is None else samples
     check_count("samples", samples, least=2 if samples else 0, most=MOST_REPEATS)
+    if samples and weighted:
+        raise InputError(
+            "Rewiring keeps degrees and not strengths, so it cannot test weighted communities. "
+            "Leave out samples, or weighted."
+        )
     if samples and null and all(fit is not None and fit.degenerate for fit in null.values()):
         warn(f"The fit of {some(null)} leaves nothing random, so the communities get no z.")
         samples = 0

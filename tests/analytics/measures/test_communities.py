@@ -25,6 +25,8 @@ def test_modularity_agrees_with_networkx(random_net, graph, directed):
     assert found.modularity == approx(nx.community.modularity(graph(layer), parts, resolution=1.3))
     assert all(nx.is_connected(graph(layer).to_undirected().subgraph(part)) for part in parts)
     assert found.nodes.equals(ip.communities(layer, weighted=True, resolution=1.3, seed=1).nodes)
+    with pytest.raises(ip.InputError, match="cannot test weighted"):
+        ip.communities(layer, weighted=True, samples=5)
 
 
 def test_the_search_is_as_good_as_leidenalg(random_net, graph):

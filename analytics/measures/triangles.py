@@ -200,7 +200,8 @@ def _triangle_sums(
     Given each pair's layers, also count the ways to close them in one layer, and in two.
     """
     start, head, pair, steps = _orient(pairs.low, pairs.high, pairs.degrees)
-    tasks = int(np.clip(steps // (20 * len(start) + 100_000), 1, 64))
+    # A power of two shares out evenly on most machines.
+    tasks = 2 ** min(int(steps // (20 * len(start) + 100_000) // 2).bit_length(), 6)
     shared = start, head, pair, value.take(pair), layer_start, layers, tasks
     sums = map_tasks(
         lambda _, task: _triangles(*shared, task), None, range(tasks), label="triangles"

@@ -186,8 +186,10 @@ def _move(
     mass_start, slot, mass = masses
     size, slots, refining = len(labels), len(partner), len(within) > 0
     members, unused = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    pull, near = np.zeros(size), np.empty(len(head) + 1, np.uint32)
+    pull, near = np.zeros(size), np.empty((np.diff(start).max() if size else 0) + 2, np.uint32)
     waiting = np.ones(size, np.bool_)
+    # One layer's masses need no loop over slots.
+    plain = slots == 1 and not len(keys)
     used = spare = position = 0
     for vertex in range(size):
         members[labels[vertex]] += 1
@@ -204,32 +206,40 @@ def _move(
         waiting[vertex], old = False, labels[vertex]
         if refining and members[old] > 1:
             continue
-        near[0], count, scale = old, 1, 0.0
-        for arc in range(start[vertex], start[vertex + 1]):
+        near[0], count, scale = old, np.uint64(1), 0.0
+        arcs = range(np.uint64(start[vertex]), np.uint64(start[vertex + 1]))
+        # Whether an arc counts is a factor, since a branch on it could not be predicted.
+        for arc in arcs:
             other = head[arc]
-            if other != vertex and not (refining and within[other] != within[vertex]):
-                label = labels[other]
-                near[count] = label
-                count += pull[label] == 0
-                pull[label] += weight[arc]
-                scale += abs(weight[arc])
+            counts = other != vertex
+            if refining:
+                counts &= within[other] == within[vertex]
+            label = np.uint64(labels[other])
+            near[count] = label
+            count += np.uint64(counts & (pull[label] == 0))
+            pull[label] += weight[arc] * counts
+            scale += abs(weight[arc])
         _shift(masses, vertex, old * slots, -1.0, keys, totals)
         members[old] -= 1
+        entries = range(mass_start[vertex], mass_start[vertex + 1])
+        own = mass[mass_start[vertex]] if mass_start[vertex] < mass_start[vertex + 1] else 0.0
         best, most = old, 0.0
         for candidate in range(count):
-            label = np.int64(near[candidate])
+            label = np.uint64(near[candidate])
             gain, pull[label] = pull[label], 0.0
-            if candidate and gain <= most:
-                continue
-            for entry in range(mass_start[vertex], mass_start[vertex + 1]):
-                gain -= mass[entry] * totals[_cell(keys, label * slots + partner[slot[entry]])]
+            if plain:
+                gain -= own * totals[label]
+            elif not candidate or gain > most:
+                for entry in entries:
+                    key = np.int64(label) * slots + partner[slot[entry]]
+                    gain -= mass[entry] * totals[_cell(keys, key)]
             if not candidate:
                 # Rounding must not make a vertex hop between equal communities for ever.
                 most = gain + 1e-10 * scale
                 if most < 0 and members[old]:
                     best, most = unused[spare - 1], 0.0
-            elif gain > most:
-                best, most = label, gain
+            else:
+                best, most = np.int64(label) if gain > most else best, max(gain, most)
         spare -= best != old and not members[best]
         labels[vertex] = best
         members[best] += 1
@@ -241,10 +251,10 @@ def _move(
             spare += 1
         if 2 * used > len(keys):
             return False
-        for arc in range(start[vertex], start[vertex + 1]):
-            other = head[arc]
-            if not waiting[other] and weight[arc] > 0 and labels[other] != best:
-                waiting[other] = True
-                queue[(position + pending) % size] = other
-                pending += 1
+        for arc in arcs:
+            other, end = head[arc], position + pending
+            woken = (not waiting[other]) & (weight[arc] > 0) & (labels[other] != best)
+            waiting[other] |= woken
+            queue[np.uint64(end - size if end >= size else end)] = other
+            pending += woken
     return True

@@ -1,20 +1,15 @@
 """The supra-adjacency matrix as an operator, so that coupling costs one sum for each node."""
 
-from collections.abc import Iterable
-from functools import reduce
-from operator import iadd
-
 import numpy as np
 from scipy.sparse import linalg
 
-from interplex.analytics.kernels.jit import strict_kernel
-from interplex.analytics.kernels.parallel import map_tasks, spans
+from interplex.analytics.kernels.jit import kernel
 from interplex.analytics.measures.connectivity import strong_labels
 from interplex.analytics.measures.findings import ratio, unit_of
+from interplex.analytics.measures.representation.arrivals import Arrivals, Links
 from interplex.analytics.measures.representation.copies import Copies
 from interplex.analytics.measures.representation.flat import FlatNetwork
 from interplex.core.errors import FitError, check_number
-from interplex.core.readonly import read_only
 
 _TOLERANCE = 1e-11
 #: Eigenvalues within this share of each other tie.
@@ -22,7 +17,6 @@ _TIE = 1e-9
 #: ARPACK needs more rows than it keeps vectors.
 _DENSE_UP_TO = 64
 _LANCZOS_STEPS = 40
-_LINKS_PER_TASK = 1 << 18
 #: Krylov methods mix signs, and so lose what lies this far below the largest weight. Beyond it
 #: come methods that only add positive terms, which are slower but keep every digit.
 _WIDE_RANGE = 1e6
@@ -44,44 +38,42 @@ class SupraOperator:
     ) -> None:
         check_number("coupling", coupling, least=0)
         copies = self.copies = Copies(flat)
-        self.size, self.symmetric = len(copies), not flat.directed.any()
+        directed = [layer.directed for layer in flat.layers if len(layer)]
+        self.size, self.symmetric = len(copies), not any(directed)
         coupling = coupling if self.size > np.count_nonzero(copies.per_node) else 0.0
-        weight = flat.weights(weighted)
+        weight = flat.weights(True) if weighted else np.empty(0)
         known = np.append(weight if weighted else 1.0, coupling)
         most, least = known.max(), known.min(initial=known.max(), where=known > 0)
         self.wide = most / _WIDE_RANGE > least
         self.unit = unit_of(np.sqrt(most) * np.sqrt(least) if centred else most)
         self.coupling = 0.0 if ordinal else coupling / self.unit
 
-        links = copies.source, copies.target, weight if self.unit == 1 else weight / self.unit
-        lists: list[tuple] = [(*links, True)]
+        tail, head, one_way = copies.source, copies.target, 0
+        if weighted or self.unit != 1 or (ordinal and coupling):
+            weight = flat.weights(weighted) / self.unit
         if not self.symmetric:
-            lists = [(*(x[flat.directed != both] for x in links), both) for both in (False, True)]
+            one_way = int(np.count_nonzero(flat.directed))
+            order = slice(None) if all(directed) else np.argsort(~flat.directed, kind="stable")
+            tail, head, weight = tail[order], head[order], weight[order] if len(weight) else weight
         if ordinal and coupling:
             first, second = copies.coupled(ordinal)
-            lists.append((first, second, np.full(len(first), coupling / self.unit), True))
-        # Products straight from the lists of links cost less than sorting those into rows first.
-        self._parts = [
-            (tail[a:b].astype(np.uint32), head[a:b].astype(np.uint32), read_only(weight[a:b]), both)
-            for tail, head, weight, both in lists
-            for a, b in spans(len(tail), max(_LINKS_PER_TASK, 4 * self.size))
-        ]
-        ones = np.ones(self.size)
-        leaving = [_along(head, tail, *rest, ones) for tail, head, *rest in self._parts]
-        self.strength = reduce(iadd, leaving, self._from_copies(ones))
+            tail, head = np.r_[tail, first], np.r_[head, second]
+            weight = np.r_[weight, np.full(len(first), coupling / self.unit)]
+        self._links = Links(tail, head, weight, one_way)
+        self._arrivals = Arrivals(self._links, self.size)
+        self.strength = self.spread(np.ones(self.size))
+        if one_way:
+            own = weight if len(weight) else np.ones(len(tail))
+            leaving = np.bincount(np.r_[tail, head[one_way:]], np.r_[own, own[one_way:]], self.size)
+            self.strength = leaving + self._from_copies(np.ones(self.size))
 
     def _from_copies(self, x: np.ndarray) -> np.ndarray:
-        if not self.coupling:
-            return np.zeros(self.size)
         return self.coupling * (self.copies.node_sums(x)[self.copies.node] - x)
 
     def spread(self, x: np.ndarray) -> np.ndarray:
         """Aᵀx: what each copy receives."""
-        x = np.ascontiguousarray(x)
-        received: Iterable[np.ndarray] = (_along(*part, x) for part in self._parts)
-        if len(self.copies.source) > _LINKS_PER_TASK:
-            received = map_tasks(lambda _, part: _along(*part, x), None, self._parts)
-        return reduce(iadd, received, self._from_copies(x))
+        received = self._arrivals.product(x)
+        return received + self._from_copies(x) if self.coupling else received
 
     def leading(self) -> tuple[float, np.ndarray]:
         """The largest eigenvalue, and a left eigenvector of it."""
@@ -113,16 +105,17 @@ class SupraOperator:
     def _leading_by_lanczos(self) -> tuple[float, np.ndarray] | None:
         """Most networks need a few steps and none of ARPACK's care. Gives None for the others."""
         basis = np.empty((_LANCZOS_STEPS + 1, self.size))
-        basis[0], reduced = self.size**-0.5, np.zeros((_LANCZOS_STEPS + 1,) * 2)
+        basis[0], reduced, due = self.size**-0.5, np.zeros((_LANCZOS_STEPS + 1,) * 2), 0
         for step in range(_LANCZOS_STEPS):
-            following, last = self.spread(basis[step]), slice(max(step - 1, 0), step + 1)
-            reduced[last, step] = basis[last] @ following
-            following -= reduced[last, step] @ basis[last]
-            length = np.sqrt(following @ following)
+            length = _next_in_basis(self.spread(basis[step]), basis, step, reduced)
+            if step < due and length > _TOLERANCE * reduced[0, 0]:
+                continue
             values, vectors = np.linalg.eigh(reduced[: step + 1, : step + 1], "U")
-            if length * abs(vectors[-1, -1]) <= _TOLERANCE * values[-1]:
+            excess = length * abs(vectors[-1, -1]) / (_TOLERANCE * values[-1])
+            if excess <= 1:
                 return values[-1], np.abs(vectors[:, -1] @ basis[: step + 1])
-            basis[step + 1] = following / length
+            # A step seldom gains more than a digit, and each look costs about as much as one.
+            due = step + np.log10(excess)
         return None
 
     def _leading_by_powers(self) -> tuple[float, np.ndarray]:
@@ -139,10 +132,11 @@ class SupraOperator:
         raise FitError("The leading eigenvector did not converge. Try pagerank.")
 
     def _acyclic(self) -> bool:
-        if self.coupling or any(both and weight.any() for *_, weight, both in self._parts):
+        tail, head, weight, one_way = self._links
+        if self.coupling or (weight[one_way:].any() if len(weight) else one_way < len(tail)):
             return False
-        tail, head, weight = (np.concatenate([part[i] for part in self._parts]) for i in range(3))
-        return strong_labels(tail[weight > 0], head[weight > 0], self.size).max() == self.size - 1
+        kept = weight > 0 if len(weight) else slice(None)
+        return strong_labels(tail[kept], head[kept], self.size).max() == self.size - 1
 
     def walks(self, factor: np.ndarray | float) -> np.ndarray:
         """Solve x = 1 + Aᵀ(factor · x), and sum x over each node's copies."""
@@ -177,13 +171,18 @@ class SupraOperator:
         return None
 
 
-@strict_kernel
-def _along(
-    tail: np.ndarray, head: np.ndarray, weight: np.ndarray, both_ways: bool, x: np.ndarray
-) -> np.ndarray:
-    received = np.zeros(len(x))
-    for link in range(len(tail)):
-        received[head[link]] += weight[link] * x[tail[link]]
-        if both_ways:
-            received[tail[link]] += weight[link] * x[head[link]]
-    return received
+@kernel
+def _next_in_basis(image: np.ndarray, basis: np.ndarray, step: int, reduced: np.ndarray) -> float:
+    """Lanczos's step, from the image of the latest vector. Gives the length of what is new in it."""
+    latest, earlier, following = basis[step], basis[max(step - 1, 0)], basis[step + 1]
+    along = before = squares = 0.0
+    for k in range(len(image)):
+        along += latest[k] * image[k]
+        before += earlier[k] * image[k]
+    reduced[max(step - 1, 0), step], reduced[step, step] = before, along
+    before *= step > 0
+    for k in range(len(image)):
+        following[k] = image[k] - along * latest[k] - before * earlier[k]
+        squares += following[k] ** 2
+    following *= 1 / np.sqrt(squares)
+    return np.sqrt(squares)

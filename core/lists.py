@@ -44,6 +44,27 @@ def sort_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return packed, order
 
 
+def sorted_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat positions that sort each row of floats, with NaN last, and the sorted rows."""
+    count, n = values.shape
+    # As in `sort_keys`: a float's bits are put in its order, and the last give way to its position.
+    bits, top, mask = values.view(np.int64), np.iinfo(np.int64).max, (1 << n.bit_length()) - 1
+    order = bits >> 63
+    order &= top
+    order ^= bits
+    np.copyto(order, top, where=values != values)
+    order &= ~mask
+    order |= np.arange(n)
+    order.sort(axis=1)
+    order &= mask
+    order += n * np.arange(count)[:, None]
+    ordered = values.take(order)
+    if (close := np.flatnonzero((ordered[:, 1:] < ordered[:, :-1]).any(axis=1))).size:
+        mended = np.argsort(ordered[close], axis=1, kind="stable") + n * close[:, None]
+        order[close], ordered[close] = order.take(mended), ordered.take(mended)
+    return order, ordered
+
+
 def heaviest_first(weights: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The order of falling weights, in which equal ones go by their distinct keys."""
     # Several vector sorts are far quicker than one stable sort of floats.

@@ -1,6 +1,6 @@
 """The account of how a network came to be."""
 
-from copy import deepcopy
+import pickle
 from dataclasses import dataclass, field
 from typing import Any, SupportsInt
 
@@ -39,7 +39,8 @@ class Report:
 
     def copy(self) -> "Report":
         """Internal: a report that shares nothing with this one."""
-        return Report(dict(self.counts), list(self.notes), deepcopy(self.method))
+        # The method lists every sample, over which deepcopy is ten times slower.
+        return pickle.loads(pickle.dumps(self))
 
     def __str__(self) -> str:
         counts = ", ".join(f"{what.replace('_', ' ')}: {n:,}" for what, n in self.counts.items())

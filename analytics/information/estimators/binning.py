@@ -10,6 +10,7 @@ from interplex.core.errors import InputError, check_choice, check_count
 
 BINNINGS = ("frequency", "width", "none")
 MOST_BINS = 255
+_BLOCK = 2048
 
 
 def default_bins(samples: int) -> int:
@@ -47,7 +48,7 @@ def _checked_edges(bins: Any) -> np.ndarray:
 def _bin_piece(values: np.ndarray, bins: Any, binning: str) -> np.ndarray:
     values = np.require(values, requirements="W")
     ordered = np.sort(values, axis=1)
-    present = values.shape[1] - np.isnan(ordered).sum(axis=1)
+    present = values.shape[1] - np.count_nonzero(np.isnan(ordered), axis=1)
     if binning == "frequency":
         edges = _frequency_edges(ordered, present, int(bins))
     elif binning == "width":
@@ -92,15 +93,29 @@ def _apply_edges(
     values: np.ndarray, ordered: np.ndarray, present: np.ndarray, edges: np.ndarray
 ) -> np.ndarray:
     codes = np.empty(values.shape, np.uint8)
+    used = np.empty(edges.shape[1] + 4)
     for row in range(len(values)):
-        these, out, below = values[row], codes[row], 0
-        for sample in range(len(these)):
-            out[sample] = these[sample] == these[sample]
+        below = count = 0
         for edge in edges[row]:
-            before = below
-            while below < present[row] and ordered[row, below] < edge:
-                below += 1
-            if before < below < present[row]:
+            before, above = below, present[row]
+            while below < above:
+                middle = (below + above) // 2
+                below, above = (
+                    (middle + 1, above) if ordered[row, middle] < edge else (below, middle)
+                )
+            used[count] = edge
+            count += before < below < present[row]
+        used[count:] = np.nan
+        # A block stays in the nearest cache, for all the edges.
+        for start in range(0, values.shape[1], _BLOCK):
+            these, out = values[row, start : start + _BLOCK], codes[row, start : start + _BLOCK]
+            for sample in range(len(these)):
+                out[sample] = these[sample] == these[sample]
+            for k in range(0, count, 4):
+                a, b, c, d = used[k], used[k + 1], used[k + 2], used[k + 3]
                 for sample in range(len(these)):
-                    out[sample] += these[sample] >= edge
+                    x = these[sample]
+                    out[sample] += (
+                        np.uint8(x >= a) + np.uint8(x >= b) + np.uint8(x >= c) + np.uint8(x >= d)
+                    )
     return codes

@@ -32,7 +32,10 @@ class Products(NamedTuple):
 def correlate(rows: Block, columns: Block, shapes: Sequence[Shape]) -> Products:
     """A shared spread counts only beyond what the trend implies."""
     x, y = rows.scores, columns.scores
-    sums = {(a, b): x[a] @ y[b].T for a, b in shapes}
+    sums: dict[Shape, np.ndarray] = {}
+    for a, b in shapes:
+        mirrored = (b, a) in sums and x.__array_interface__ == y.__array_interface__
+        sums[a, b] = sums[b, a].T.copy() if mirrored else x[a] @ y[b].T
     if rows.present is None and columns.present is None:
         one = np.ones((1, 1), x.dtype)
         products = Products(rows, columns, one * x.shape[2], sums, dict.fromkeys(shapes, one))

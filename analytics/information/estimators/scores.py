@@ -6,7 +6,7 @@ scores before it, and scaled to length 1, so that correlations are matrix produc
 """
 
 from dataclasses import dataclass, fields, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from interplex.analytics.information.samples.order import unit_rows
 from interplex.analytics.information.samples.tables import Values, map_pieces
 from interplex.analytics.information.significance.serial import autocorrelations, memory_lags
+from interplex.core.lists import sorted_rows
 
 #: A score that keeps less than this share of its sum of squares is only rounding noise.
 _VANISHED = 1e-12
@@ -105,14 +106,48 @@ def _scored(
     values: np.ndarray, kind: str, basis: np.ndarray, serial: bool, dtype: Any
 ) -> tuple[Block, np.ndarray, np.ndarray]:
     """The block, the coordinates in `basis` of the scores of 0, and where those do not hold."""
+    (count, n), (order, ordered) = values.shape, sorted_rows(values)
+    if len(basis) == 1 and kind != "value" and (ordered[:, 1:] > ordered[:, :-1]).all():
+        # Without ties, gaps or covariates, all variables have the same scores, in their own order.
+        one = _untied(n, kind, dtype)
+        block = replace(one, scores=one.scores[..., :0]).take(np.zeros(count, int))
+        scores = _in_place(one.scores, order)
+        zero = scores[:, np.arange(count), (values == 0).argmax(axis=1), None]
+        found = (
+            replace(block, scores=scores),
+            (zero * basis.sum()).astype(dtype),
+            np.zeros(count, bool),
+        )
+    else:
+        found = _regressed(values, order, ordered, kind, basis, dtype)
+    if not serial:
+        return found
+    memory = autocorrelations(found[0].scores.astype(np.float32), memory_lags(n))
+    return replace(found[0], memory=memory), *found[1:]
+
+
+@lru_cache(maxsize=2)
+def _untied(n: int, kind: str, dtype: Any) -> Block:
+    rising = np.arange(n, dtype=float)[None]
+    return _regressed(rising, *sorted_rows(rising), kind, np.full((1, n), n**-0.5), dtype)[0]
+
+
+def _regressed(
+    values: np.ndarray,
+    order: np.ndarray,
+    ordered: np.ndarray,
+    kind: str,
+    basis: np.ndarray,
+    dtype: Any,
+) -> tuple[Block, np.ndarray, np.ndarray]:
     present, n = ~np.isnan(values), values.shape[1]
     gappy = ~present.all(axis=1)
-    raw, fidelity = _raw_scores(values, present, kind)
+    raw, fidelity = _raw_scores(order, ordered, kind)
     rescored = np.zeros(len(values), bool)
     if len(basis) > 1 and kind != "value":
         rescored, residuals = _close_fits(values, present, basis, raw[0], fidelity)
         if rescored.any():
-            raw[:, rescored] = _raw_scores(residuals, present[rescored], kind)[0]
+            raw[:, rescored] = _raw_scores(*sorted_rows(residuals), kind)[0]
     total, fitted = _dot(raw, raw), _fitted(raw, present, basis)
     zero = raw[:, np.arange(len(values)), (values == 0).argmax(axis=1), None]
     # The coordinates ride along, so that every step that follows applies to them too.
@@ -135,9 +170,7 @@ def _scored(
         fidelity.astype(np.float32),
         (scores**2 @ basis.T.astype(dtype)).astype(np.float32),
         np.abs(scores).max(axis=2, keepdims=True).astype(np.float32),
-        autocorrelations(scores.astype(np.float32), memory_lags(n))
-        if serial
-        else np.empty((*scores.shape[:2], 0), np.float32),
+        np.empty((*scores.shape[:2], 0), np.float32),
     )
     return block, work[..., n:].astype(dtype), rescored
 
@@ -177,25 +210,19 @@ def _close_fits(
     return close, np.where(known, residuals * (squares.min(axis=0) > _VANISHED)[:, None], np.nan)
 
 
-def _raw_scores(
-    values: np.ndarray, present: np.ndarray, kind: str
-) -> tuple[np.ndarray, np.ndarray]:
+def _raw_scores(order: np.ndarray, ordered: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """Centred scores, and the first one's correlation with normal scores that have no ties."""
-    n, count = values.shape[1], present.sum(axis=1, keepdims=True)
-    order = np.argsort(values, axis=1) + n * np.arange(len(values))[:, None]
-    ordered = values.take(order)
+    n, count = ordered.shape[1], np.count_nonzero(ordered == ordered, axis=1, keepdims=True)
     sizes, which = np.unique(count.ravel(), return_inverse=True)
-    inside = np.arange(n) < sizes[:, None]
-    share = np.where(inside, np.arange(1, n + 1) / (sizes[:, None] + 1), 0.5)
-    untied, rank = ndtri(share)[which], (2 * share - 1)[which]
-    normal, starts = untied, np.ones(values.shape, bool)
+    inside, untied, rank = (each[which] for each in _by_rank(n, tuple(sizes.tolist())))
+    normal, starts = untied, np.ones(ordered.shape, bool)
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     if not starts.all():
         # Equal values share the mean of their scores, so row order never matters.
         at = np.flatnonzero(starts)
         runs = np.diff(at, append=starts.size)
         normal, rank = (
-            (np.add.reduceat(each.ravel(), at) / runs).repeat(runs).reshape(values.shape)
+            (np.add.reduceat(each.ravel(), at) / runs).repeat(runs).reshape(ordered.shape)
             for each in (untied, rank)
         )
     if kind == "smooth":
@@ -206,13 +233,28 @@ def _raw_scores(
     else:
         scores = np.array([normal if kind == "normal" else rank])
     scores -= scores.sum(axis=2, keepdims=True) / np.maximum(count, 1)
-    scores *= inside[which] & (np.fmax.reduce(ordered, axis=1) > ordered[:, 0])[:, None]
+    scores *= inside & (np.fmax.reduce(ordered, axis=1) > ordered[:, 0])[:, None]
     lengths = np.sqrt(_dot(scores[0], scores[0]) * _dot(untied, untied))
     fidelity = np.minimum(_dot(scores[0], untied) / np.where(lengths > 0, lengths, np.inf), 1)
-    raw = np.empty(scores.shape)
-    for target, score in zip(raw, scores, strict=True):
-        target.ravel()[order] = score
-    return raw, fidelity
+    return _in_place(scores, order), fidelity
+
+
+@lru_cache(maxsize=1)
+def _by_rank(n: int, sizes: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """For each number of values: which ranks there are, their normal scores, and their places."""
+    ranks, counts = np.arange(1, n + 1), np.array(sizes)[:, None]
+    share = np.where(ranks <= counts, ranks / (counts + 1), 0.5)
+    return ranks <= counts, ndtri(share), 2 * share - 1
+
+
+def _in_place(scores: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Put scores that are in the order of the values back in that of the samples."""
+    places = np.empty_like(order)
+    places.ravel()[order.ravel()] = np.arange(order.size)
+    if scores.shape[1] < len(order):
+        # One row serves every variable.
+        places -= order.shape[1] * np.arange(len(order))[:, None]
+    return scores.reshape(len(scores), -1).take(places, axis=1)
 
 
 @cache

@@ -46,6 +46,25 @@ def test_agrees_with_scikit_learn_on_shared_samples(samples, variables, gaps):
             assert scaled[i, j] == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize("bins", [2, 47, 255])
+def test_counts_hold_across_blocks_of_samples_and_in_a_bin_that_fills_one(bins):
+    table = awkward(17_000, 13, 0.1)
+    table[0], table[1] = np.arange(17_000) // 9000, np.arange(17_000) // 8192
+    codes = discretise(table, bins)
+    found = ip.mutual_information(table, estimator="plugin", bins=bins).to_numpy()
+    for i, j in [(0, 1), (0, 12), (2, 11), (3, 4), (12, 12)]:
+        pair = codes[(codes[:, [i, j]] >= 0).all(axis=1)][:, [i, j]].T
+        assert found[i, j] == pytest.approx(mutual_info_score(*pair), abs=1e-11)
+
+
+@pytest.mark.parametrize("estimator", ["smooth", "spearman", "gaussian"])
+def test_a_tie_in_one_variable_leaves_the_other_pairs_as_they_are(estimator):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 5)).cumsum(axis=1))
+    plain = ip.mutual_information(table, estimator=estimator)
+    beside = ip.mutual_information(table.assign(tied=table[0].round()), estimator=estimator)
+    np.testing.assert_allclose(beside.iloc[:5, :5], plain, rtol=1e-5)
+
+
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_two_tables_give_a_corner_of_the_matrix(estimator):
     table = awkward(120, 9, gaps=0.1).rename(index="s{}".format)

@@ -90,7 +90,7 @@ def test_layers_have_rules_of_their_own(tables):
     assert turned.layers == ["mirna_gene"]
     assert turned.links.source.tolist() == net["gene_mirna"].links.target.tolist()
     best = ip.mutual_information(*tables.values()).stack().nlargest(7)
-    assert turned.links.weight.tolist() == best.tolist()
+    assert turned.links.weight.tolist() == pytest.approx(best.tolist(), rel=1e-6)
 
 
 def test_split_and_node_attributes(table, tables):

@@ -184,13 +184,19 @@ def small_job_times(db, name, layer, centre):
     def add_link():
         db.add_links(name, "rail", pd.DataFrame({"source": [next(ids)], "target": [centre]}))
 
+    def surprising():
+        db.query("surprising_links", dataset=name, layer="rail", limit=5)
+
+    def after_a_commit():
+        db.query("MERGE (x:Counter) SET x.count = coalesce(x.count, 0) + 1", write=True)
+        surprising()
+
     jobs = {
         "pull around=": lambda: db.pull(name, around=centre, hops=5),
         "pull near=": lambda: db.pull(name, near=centre, radius=43),
         "write a subgraph's fit": lambda: db.write(name, fit),
-        "surprising_links": lambda: db.query(
-            "surprising_links", dataset=name, layer="rail", limit=5
-        ),
+        "surprising_links": surprising,
+        "surprising_links after any commit": after_a_commit,
         "scan": lambda: db.query(bare, dataset=name),
     }
     times = {job: best_time(run, repeats=7) for job, run in jobs.items()}
@@ -206,7 +212,8 @@ def small_jobs():
         db.drop("large")
     for job in ("pull around=", "pull near=", "write a subgraph's fit", "add_links of one link"):
         print_cost(job, large[job], "in a dataset 40 times smaller", small[job])
-    print_cost("surprising_links", large["surprising_links"], "a bare scan", large["scan"])
+    for job in ("surprising_links", "surprising_links after any commit"):
+        print_cost(job, large[job], "a bare scan", large["scan"])
     print(f"The first add_links, which withdraws a whole fit: {large['first add_links']:.3g} s")
 
 

@@ -86,7 +86,7 @@ def _check_measure(snapshot: Snapshot, measure: str, family: str | None) -> None
     if measure not in stored:
         unknown = not_found("stored measure", measure, [*_COUNTED, *stored])
         raise type(unknown)(f"{unknown} To store one, run interplex measure with --per-layer.")
-    require_current(snapshot, stored[measure])
+    _require_current(snapshot, stored[measure])
 
 
 def _fit(snapshot: Snapshot, layer: str, name: str | None) -> ResultEntry:
@@ -95,7 +95,7 @@ def _fit(snapshot: Snapshot, layer: str, name: str | None) -> ResultEntry:
     if name is None and not whole:
         raise InputError(f"Layer {layer!r} has no fit. Run: interplex fit")
     fit = whole[-1] if name is None else snapshot.catalog.result(name, layer)
-    require_current(snapshot, [fit])
+    _require_current(snapshot, [fit])
     return fit
 
 
@@ -113,7 +113,7 @@ def _predictor(snapshot: Snapshot, layer: str, name: str | None) -> str:
     if not stored:
         raise InputError(f"Layer {layer!r} has no stored predicted links. Run: interplex predict")
     name = list(stored)[-1] if name is None else name
-    require_current(snapshot, [stored[name]])
+    _require_current(snapshot, [stored[name]])
     return name
 
 
@@ -124,3 +124,14 @@ def _check_samples(catalog: Catalog, layer: str, fit: str, sample: int) -> None:
     count = owners[0].shown.get("samples")
     if count and not 0 <= sample < count:
         raise InputError(f"sample must be from 0 to {count - 1}, not {sample}.")
+
+
+def _require_current(snapshot: Snapshot, entries: list[ResultEntry]) -> None:
+    """The check reads whole layers, so it is not repeated while nothing at all is committed."""
+    reader = snapshot.reader
+    state, passed = reader.connection.state(), reader.connection.passed
+    check = state, reader.header["revision"], *(entry.key for entry in entries)
+    if not state or check not in list(passed):
+        # What the snapshot has read so far may be older than that state.
+        require_current(Snapshot(reader, snapshot.catalog), entries)
+        passed.append(check)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from interplex.core.errors import StoreError
 from interplex.core.layer import Layer
+from interplex.core.lists import sort_keys
 from interplex.core.nodes import CARTESIAN_AXES, GEOGRAPHIC_AXES, NodeSet
 from interplex.core.text import TEXT
 from interplex.cypher.encoding.catalog import Catalog, KindEntry, LayerEntry, Table
@@ -22,6 +23,8 @@ _AXES = {*GEOGRAPHIC_AXES, *CARTESIAN_AXES}
 
 #: The user's columns to read, by name. None stands for all.
 Wanted = Collection[str] | None
+#: Nodes are dealt to the chunks up to so many at a time.
+_RUN = 512
 
 
 @dataclass(frozen=True)
@@ -178,8 +181,11 @@ def read_layers(
     while True:
         rows = int(sum(entry.rows for entry in entries) * share)
         count = min(chunk_count(rows * (len(columns) + len(keys)) + len(every)), len(every))
-        # Striding spreads hubs, and the nodes of a small kind, over the chunks.
-        chunks = [every.to_numpy()[start::count] for start in range(count)]
+        # Dealing spreads hubs and a small kind over the chunks. In runs, nodes share their pages.
+        dealt = (
+            np.arange(len(every)) // min(_RUN, len(every) // (8 * count or 1) + 1) % (count or 1)
+        )
+        chunks = [every.to_numpy()[dealt == chunk] for chunk in range(count)]
         try:
             groups = collect_columns(
                 reader, match, grouping, columns, keys, chunks, find_keys, **parameters
@@ -210,7 +216,7 @@ def read_layers(
             fits = fit(first, second)
         source, target = first - starts[entry.source_kind], second - starts[entry.target_kind]
         order = np.flatnonzero(inside & fits)
-        order = order[np.argsort(source[order] * len(targets) + target[order])]
+        order = order[sort_keys((source * len(targets) + target)[order])[1]]
         listed = sources.ids.get_indexer(entry.listed)
         taken = {"layer", "source", "target", "weight"}
         fields = {name: value for name, value in entry.fields().items() if "kind" not in name}

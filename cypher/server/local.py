@@ -40,6 +40,8 @@ _JAVA_OPTIONS = (
     "-Dio.netty.tryReflectionSetAccessible=true",
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:+TrustFinalNonStaticFields",
+    # In smaller regions, a batch's large arrays keep the collector running.
+    "-XX:G1HeapRegionSize=8m",
     "-XX:+ExitOnOutOfMemoryError",
     "-Dfile.encoding=UTF-8",
 )

@@ -4,7 +4,8 @@ import os
 import ssl
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ U = TypeVar("U")
 
 #: How many transactions one read or write runs at a time.
 LANES = 2
+_CHECKS_KEPT = 64
 OLDEST_SERVER = (5, 26)
 #: Cypher 5 is frozen, so these queries mean the same on every later server.
 LANGUAGE = "CYPHER 5 "
@@ -82,6 +84,8 @@ class Connection:
         self.database = database or os.environ.get("NEO4J_DATABASE") or None
         self._drivers: dict[int, neo4j.Driver] = {}
         self._queues: dict[tuple[int, str], threading.Lock] = {}
+        #: The latest checks that passed, each with the `state` that it holds for.
+        self.passed: deque[Hashable] = deque(maxlen=_CHECKS_KEPT)
         try:
             with self.explained():
                 self._prepare()
@@ -137,6 +141,13 @@ class Connection:
         """Run a query in a transaction of its own."""
         with self.session() as session:
             return run(session, query, **parameters)
+
+    def state(self) -> frozenset[str]:
+        """A token that any client's commit changes. Later queries see at least this state."""
+        # A transaction's bookmark names the newest commit that it could have seen.
+        with self.session() as session:
+            run(session, "MATCH (d:Dataset) RETURN count(d)")
+            return session.last_bookmarks().raw_values
 
     @contextmanager
     def explained(self) -> Iterator[None]:

@@ -116,8 +116,9 @@ class Writer(Reader):
                 for phase, some in enumerate(write.phases)
                 for number, step in enumerate(some)
             }
-            self._apply([steps.put_data(write.data)])
-            in_lanes(self._stage, list(batches.items()), "Preparing")
+            staged = {key: pack(vars(step)) for key, step in batches.items()}
+            in_lanes(self._batch, steps.put_data(write.data | staged), "Preparing")
+            del staged
             self._mark("applying", **revised)
             self._finish(dict.fromkeys(batches, 0), batches.__getitem__)
             if self.rows_missed:
@@ -150,11 +151,6 @@ class Writer(Reader):
             self._finish(dict(map(tuple, done)), lambda key: Step(**unpack(*self.data([key]))))
         else:
             self._remove(steps.clear_dataset(self.run))
-
-    def _stage(self, batch: tuple[str, Step]) -> None:
-        key, step = batch
-        for part in steps.put_data({key: pack(vars(step))}):
-            self._batch(part)
 
     def _finish(self, done: dict[str, int], load: Callable[[str], Step]) -> None:
         """Run the stored batches, each from the number of its rows that are done."""

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from functools import partial
 from itertools import combinations
 
 import networkx as nx
@@ -9,6 +10,7 @@ import pytest
 import interplex as ip
 from interplex.core.spaces import link_distances
 from interplex.cypher.queries.named import library
+from interplex.cypher.reading.snapshot import Snapshot
 
 NAME = "queries"
 
@@ -216,3 +218,21 @@ def test_values_arrive_usable(ask, net):
     assert [node["kind"] for node in row["route"]["nodes"]] == ["station", "airport"]
     assert (row["at"], row["day"]) == ({"x": 1, "y": 2}, pd.Timestamp("2020-01-02"))
     assert ask("UNWIND [] AS x RETURN x").columns.tolist() == ["x"]
+
+
+def test_a_fit_is_checked_again_once_any_client_has_committed(db, kit, net, name, monkeypatch):
+    db.save(name, net)
+    db.write(name, kit.fit_like(net["rail"]))
+    checks, stale = [], Snapshot.stale
+    monkeypatch.setattr(Snapshot, "stale", lambda *given: checks.append(1) or stale(*given))
+    ask = partial(db.query, "surprising_links", dataset=name, layer="rail")
+    assert ask().equals(ask())
+    assert len(checks) == 1
+    with ip.connect() as other:
+        other.driver.execute_query(
+            "MATCH (:Node {dataset: $name})-[r:RAIL]->() WITH r LIMIT 1 SET r.weight = -7",
+            name=name,
+        )
+    for _ in range(2):
+        with pytest.raises(ip.StaleError):
+            ask()

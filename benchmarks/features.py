@@ -8,11 +8,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from harness import unplanned
+from scipy import sparse
 
 import interplex as ip
 from interplex.analytics.measures.catalogue import MEASURES
 
 SAMPLED = ("closeness", "betweenness", "paths", "interdependence")
+TERMS = ["same(team)", "linked(1)"]
 SUFFIXES = ("csv", "parquet", "graphml", "mpx", "net", "edges", "gpkg")
 
 NETWORK_COMMANDS = (
@@ -25,13 +27,17 @@ NETWORK_COMMANDS = (
     "predict net --layer 0 --fit binned",
     "gravity net --layer 0 --model binned",
     "changes net 0 1",
+    "fit net --layer 0 --model power --covariate same(team) --covariate linked(1)",
     "overlap net --fit binned",
     "test net clustering --layer 0 --fit binned --samples 20 --seed 1",
     "compare net --layer 0 --model degree --model binned",
     "measure net pagerank",
     "communities net --seed 1",
+    "enrich net team",
     "sweep net 0",
     "query hubs net",
+    "query surprising_links net layer=0",
+    "refresh net",
     "report net",
     "backbone net disparity --layer 0 --replace",
     "db backup net.zip net --replace",
@@ -40,6 +46,8 @@ NETWORK_COMMANDS = (
 )
 TABLE_COMMANDS = (
     "infer study table.csv --replace",
+    "communities study --seed 1",
+    "profiles study table.csv",
     "differential study table.csv --by groups.csv --replace",
     "partial study table.csv --method ridge --replace",
 )
@@ -49,6 +57,10 @@ def drawn(figure, *arguments):
     figure(*arguments)
     plt.savefig(BytesIO(), format="png")
     plt.close("all")
+
+
+def heaviest(layer):
+    return layer.weight.max()
 
 
 def communities_against(net, fits):
@@ -63,6 +75,7 @@ def network_jobs(net, folder):
     fit = cache(partial(ip.fit, first))
     ends = np.r_[first.source, first.target], np.r_[first.target, first.source]
     returned = first.with_links(*ends, directed=True)
+    timed = ip.Network((), [replace(one, time=k) for k, one in enumerate(net)])
     models = ("degree", "binned", "exponential", "power")
     jobs = {f"fit {model}": [partial(ip.fit, net, model)] for model in models}
     jobs |= {
@@ -72,7 +85,10 @@ def network_jobs(net, folder):
         "fit weighted, no space": [partial(ip.fit, first, "degree", weighted=True)],
         "fit correlated, no space": [partial(ip.fit, pair, "degree", correlated=pair.layers)],
         "fit reciprocity": [partial(ip.fit, returned, reciprocity=True)],
+        "fit covariates": [partial(ip.fit, first, "power", covariates=TERMS, network=net)],
+        "compare": [partial(ip.compare, first, ["degree", "binned"])],
         "gravity": [partial(ip.gravity, first, "binned")],
+        "gravity power": [partial(ip.gravity, first, "power")],
         "ip.predict": [partial(ip.predict, pair, "0", seed=1)],
         "changes": [partial(ip.changes, net, "0", "1")],
         "generate": [partial(ip.generate, first.sources, "power", degrees=4, delta=3)],
@@ -80,6 +96,16 @@ def network_jobs(net, folder):
         "fit.predict": [lambda one: one.predict(100), fit],
         "overlap": [partial(ip.overlap, net), fits],
         "null_test": [partial(ip.null_test, statistic="clustering", samples=100, seed=1), fit],
+        "null_test of weights": [
+            partial(ip.null_test, statistic=heaviest, samples=20, seed=1),
+            partial(ip.fit, first, "degree", weighted=True),
+        ],
+        "null_test triad_census": [
+            partial(ip.null_test, statistic="triad_census", samples=20, seed=1),
+            partial(ip.fit, replace(first, directed=True), "degree"),
+        ],
+        "enrich": [partial(ip.enrich, sets="team"), partial(ip.communities, net, seed=1)],
+        "through_time": [partial(ip.through_time, timed, "pagerank")],
         "communities against fits": [partial(communities_against, net), fits],
     }
     for name in MEASURES:
@@ -96,6 +122,7 @@ def network_jobs(net, folder):
         "link_nearby": [partial(ip.link_nearby, net, "node", "node", nearest=3, name="near")],
         "to_networkx": [partial(ip.to_networkx, first)],
         "to_igraph": [partial(ip.to_igraph, first)],
+        "to_geopandas": [partial(ip.to_geopandas, net)],
         "explore": [partial(ip.explore, net)],
     }
     for suffix in SUFFIXES:
@@ -126,6 +153,11 @@ def table_jobs(data, folder):
         "infer by": [partial(infer, by=groups)],
         "infer serial": [partial(infer, serial=True)],
         "infer bootstrap": [partial(infer, bootstrap=10, seed=1)],
+        "infer sparse": [partial(ip.infer, sparse.csr_array(data.fillna(0).clip(0)), serial=False)],
+        "community_profiles": [
+            partial(ip.community_profiles, tables=data),
+            lambda: ip.communities(infer(), seed=1),
+        ],
         "mutual_information": [matrix],
         "differential": [partial(ip.differential, data, groups)],
         "partial_correlation": [partial(ip.partial_correlation, data, "ridge")],

@@ -171,7 +171,8 @@ def commands():
         for shape, size in passes + [(shape, size) for shape in shapes for size in SIZES]:
             write_input(shape, size)
             for line in TABLE_COMMANDS if shape in TABLE_SHAPES else NETWORK_COMMANDS:
-                name = " ".join(line.split()[: 1 + line.startswith("db")])
+                name = " ".join(line.split()[: 1 + line.startswith(("db", "query"))])
+                name += " with covariates" * ("--covariate" in line)
                 if wanted(name, shape) or (name == "load" and wanted(ONLY[0], shape)):
                     rows.append((name, shape, size, *command_times(line)))
                     print(*rows[-1][:3], *(f"{x:.2f}" for x in rows[-1][3:]), file=sys.stderr)

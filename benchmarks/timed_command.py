@@ -9,7 +9,7 @@ from pathlib import Path
 
 from interplex import cli
 
-CALLS = "datasets save pull drop add_layer write results record fits query backup restore"
+CALLS = "datasets save pull drop add_layer write results record fits query backup restore refresh"
 command, in_database, in_client, depth = cli.main, 0.0, 0.0, 0
 
 

@@ -11,8 +11,11 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from interplex.core.errors import InputError
 from interplex.core.hashing import absorb
+from interplex.core.lists import sort_keys
 from interplex.core.nodes import NodeSet
 from interplex.core.readonly import ProtectedTable, read_only
 from interplex.core.text import TEXT
@@ -177,6 +180,19 @@ class Layer:
     def keys(self) -> np.ndarray:
         """The pair key of each link."""
         return read_only(self.pair_keys(self.source, self.target))
+
+    def link_order(self) -> np.ndarray:
+        """Internal: an order of the links that the ids alone decide."""
+        ends = self.sources.hash_ranks[self.source], self.targets.hash_ranks[self.target]
+        return sort_keys(self.pair_keys(*ends))[1]
+
+    def pair_numbers(self, sources: ArrayLike, targets: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Internal: the numbers of ids that are paired in turn. A single id is paired with all."""
+        source, target = self.sources.numbers(sources), self.targets.numbers(targets)
+        if len(source) != len(target) and 1 not in (len(source), len(target)):
+            raise InputError(f"{len(source):,} sources cannot pair with {len(target):,} targets.")
+        source, target = np.broadcast_arrays(source, target)
+        return source, target
 
     def end_sums(self, values: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Internal: sum a link value (by default 1) over each source, and over each target."""

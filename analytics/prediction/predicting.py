@@ -107,9 +107,8 @@ def predict(
     whole, others = _layers(as_network(data), layer, layers)
     seed = settle_seed(seed)
     rng, evidence = np.random.default_rng(seed), Evidence(whole, others, top, beyond)
-    ranks = whole.sources.hash_ranks[whole.source], whole.targets.hash_ranks[whole.target]
     fold = np.empty(len(whole), np.int64)
-    fold[np.argsort(whole.pair_keys(*ranks))] = rng.permutation(len(whole)) % FOLDS
+    fold[whole.link_order()] = rng.permutation(len(whole)) % FOLDS
 
     # Fold 0 is the test. It stays hidden while each of some others is hidden too, to learn from.
     lessons = range(1, min(FOLDS, 2 + _ENOUGH_HIDDEN * FOLDS // len(whole)))

@@ -38,12 +38,6 @@ def digest(record: Record) -> str:
     return hashed.hexdigest()[:32]
 
 
-def link_order(layer: Layer) -> np.ndarray:
-    """An order of the links that is the same wherever the fingerprint is."""
-    ends = layer.sources.hash_ranks[layer.source], layer.targets.hash_ranks[layer.target]
-    return np.argsort(layer.pair_keys(*ends))
-
-
 def take(columns: Columns, rows: np.ndarray) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
 
@@ -84,7 +78,7 @@ def pack_record(record: Record) -> bytes:
                 for part in record.node_values
             ],
             "links": [
-                [place(part.layer), take(part.columns, link_order(part.layer)), part.also_by_name]
+                [place(part.layer), take(part.columns, part.layer.link_order()), part.also_by_name]
                 for part in record.link_values
             ],
             "extra": [

@@ -10,7 +10,7 @@ import pandas as pd
 from interplex.core.errors import StaleError
 from interplex.core.results import Columns, ExtraLinks, LinkValues, NodeValues, Record
 from interplex.cypher.encoding.catalog import ResultEntry
-from interplex.cypher.encoding.records import link_order, take, unpack_record
+from interplex.cypher.encoding.records import take, unpack_record
 from interplex.cypher.reading.snapshot import Snapshot
 
 
@@ -62,7 +62,7 @@ def _record(snapshot: Snapshot, entry: ResultEntry, plain: Any, fit: Record | No
         return NodeValues(nodes, take(columns, rows[rows >= 0]), layer)
 
     def link_values(place: int, columns: Columns, also_by_name: list[str]) -> LinkValues:
-        rows = _inverse(link_order(layers[place]))
+        rows = _inverse(layers[place].link_order())
         return LinkValues(layers[place], take(columns, rows), tuple(also_by_name))
 
     def extra_links(name: str, place: int, source: Any, target: Any, columns: Any) -> ExtraLinks:

@@ -194,7 +194,7 @@ class Fit(Ensemble):
         >>> fit.probability("DEN", ["LAS", "BOS"]).shape
         (2,)
         """
-        return self.pair_probability(*self._numbers(sources, targets))
+        return self.pair_probability(*self.layer.pair_numbers(sources, targets))
 
     def multilink_probability(self, sources: ArrayLike, targets: ArrayLike) -> pd.DataFrame:
         """For correlated layers, give the probability of a link in exactly each set of them.
@@ -217,7 +217,7 @@ class Fit(Ensemble):
         """
         if len(self.together) == 1:
             return pd.DataFrame({self.layer.name: self.probability(sources, targets)})
-        pairs, family = self._numbers(sources, targets), self.distribution.family
+        pairs, family = self.layer.pair_numbers(sources, targets), self.distribution.family
         means = self.distribution.evaluate(*pairs, family.means)
         return pd.DataFrame({self._multilink(c): means[c] for c in family.link_channels})
 
@@ -239,7 +239,7 @@ class Fit(Ensemble):
         >>> fit.expected_weight("a", "b").round(3)
         array([2.])
         """
-        return self._mean_weight(*self._numbers(sources, targets))
+        return self._mean_weight(*self.layer.pair_numbers(sources, targets))
 
     def weight_tail(self, sources: ArrayLike, targets: ArrayLike, weights: ArrayLike) -> np.ndarray:
         """For a weighted fit, give the probability that each pair has at least some weight.
@@ -260,7 +260,9 @@ class Fit(Ensemble):
         >>> fit.weight_tail("a", "b", 3).round(3)
         array([0.25])
         """
-        return self._weight_tail(*self._numbers(sources, targets), np.asarray(weights, float))
+        return self._weight_tail(
+            *self.layer.pair_numbers(sources, targets), np.asarray(weights, float)
+        )
 
     def sample(self, count: int = 1, seed: int | None = None) -> Samples:
         """Draw exact, independent samples.
@@ -408,13 +410,6 @@ class Fit(Ensemble):
         elif len(self.together) > 1:
             suffixes = {row: f"_{self._multilink(row)}" for row in self.channels}
         return description.node_values(self, suffixes)
-
-    def _numbers(self, sources: ArrayLike, targets: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        source, target = self.layer.sources.numbers(sources), self.layer.targets.numbers(targets)
-        if len(source) != len(target) and 1 not in (len(source), len(target)):
-            raise InputError(f"{len(source):,} sources cannot pair with {len(target):,} targets.")
-        source, target = np.broadcast_arrays(source, target)
-        return source, target
 
     def _weighted_family(self) -> Weighted:
         if not isinstance(self.distribution.family, Weighted):

@@ -118,10 +118,7 @@ class Gravity(Result):
         if layer is not None and layer not in parts:
             raise not_found("layer of this model", layer, parts)
         part = parts[layer or next(iter(parts))]
-        source, target = part.layer.sources.numbers(sources), part.layer.targets.numbers(targets)
-        if len(source) != len(target) and 1 not in (len(source), len(target)):
-            raise InputError(f"{len(source):,} sources cannot pair with {len(target):,} targets.")
-        source, target = np.broadcast_arrays(source, target)
+        source, target = part.layer.pair_numbers(sources, targets)
         if "zeros" in self._record.tables:
             return self._looked_up(part.layer, part.columns[EXPECTED], source, target)
         return self._computed(part.layer, source, target)

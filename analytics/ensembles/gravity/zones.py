@@ -64,7 +64,7 @@ class Zones:
         return np.exp(self.pairs.predictors(effects, shared, self._flows), out=self._flows)
 
     def listed_moments(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
-        """Their `flows` hold until the next call, since fresh memory would cost as much as a sum."""
+        """Their `flows` hold until the next call, since fresh memory costs as much as a sum."""
         return self.pairs.moments_at(effects, shared, self.counts, self._flows)
 
     def _list_first(self) -> None:

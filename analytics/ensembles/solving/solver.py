@@ -215,7 +215,7 @@ def _newton_steps(
         precision = _STEP_PRECISION
         if iterations > _EASY_STEPS and not history:
             precision = _HARD_PRECISION if sketch.thorough and iterations <= _HARD_STEPS else 0.0
-        # A bin gathers the sketch's noise from all the roles, so it is met last, with those at rest.
+        # A bin gathers the sketch's noise from all the roles, so it is met last, by itself.
         met = of_roles <= tol * (1 if exact else NEARLY_MET)
         settling = sketch.sampled and met and not settling
         if settling:

@@ -34,7 +34,7 @@ class Rewiring:
     def __init__(self, layer: Layer, null: Expectation | None, rng: np.random.Generator) -> None:
         self._layer, self._null = layer, null
         ranks = layer.sources.hash_ranks[layer.source], layer.targets.hash_ranks[layer.target]
-        order = np.argsort(layer.pair_keys(*ranks))
+        order = layer.link_order()
         source, target = layer.source[order], layer.target[order]
         self._links, self._returns = order, order[:0]
         self._turnable = np.full(len(layer), not layer.ordered)

@@ -173,7 +173,7 @@ class SupraOperator:
 
 @kernel
 def _next_in_basis(image: np.ndarray, basis: np.ndarray, step: int, reduced: np.ndarray) -> float:
-    """Lanczos's step, from the image of the latest vector. Gives the length of what is new in it."""
+    """Lanczos's step, from the latest vector's image. Gives the length of what is new in it."""
     latest, earlier, following = basis[step], basis[max(step - 1, 0)], basis[step + 1]
     along = before = squares = 0.0
     for k in range(len(image)):

@@ -79,12 +79,15 @@ class Region:
 
     def candidates(self, reader: Reader, node_count: int) -> np.ndarray:
         """The internal ids of all the nodes in the region, and of some beside it."""
-        large = node_count >= LEAST_NODES_FOR_INDEX
-        index = "POINT INDEX n:Node(location)" if large else "INDEX n:Node(dataset)"
+        inside, own = "point.withinBBox(n.location, least, greatest)", "n.dataset = $dataset"
+        index, first, then = "POINT INDEX n:Node(location)", inside, own
+        if node_count < LEAST_NODES_FOR_INDEX:
+            index, first, then = "INDEX n:Node(dataset)", own, inside
+        # SKIP 0 keeps the planner from joining both indexes.
         [(ids,)] = reader.run(
-            f"UNWIND $boxes AS box WITH box[0] AS least, box[1] AS greatest "
-            f"MATCH (n:Node) USING {index} WHERE n.dataset = $dataset "
-            "AND point.withinBBox(n.location, least, greatest) RETURN collect(id(n))",
+            "UNWIND $boxes AS box WITH box[0] AS least, box[1] AS greatest "
+            f"MATCH (n:Node) USING {index} WHERE {first} "
+            f"WITH n, least, greatest SKIP 0 WHERE {then} RETURN collect(id(n))",
             boxes=self._boxes(),
         )
         return np.array(ids, np.int64)

@@ -4,7 +4,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 
 import neo4j
 import numpy as np
@@ -43,7 +43,7 @@ def test_a_killed_client_leaves_the_old_or_the_new(db, kit, name, in_batches, ki
     before = kit.graph(db, name)
     job(db)
     after, seen, marks = kit.graph(db, name), [], set()
-    for commit in count(1, 1 if operation in ("save", "drop") else 3):
+    for commit in chain([1, 2], count(3, 1 if operation in ("save", "drop") else 3)):
         if seen[-1:] != [before]:
             reset()
         if not killed(job, commit, after=commit % 2 == 0):
@@ -98,7 +98,7 @@ def test_ctrl_c_leaves_the_store_whole(db, kit, name, in_batches, at_commit):
     def interrupt():
         raise KeyboardInterrupt
 
-    at_commit(4, interrupt)
+    at_commit(2, interrupt)
     with pytest.raises(KeyboardInterrupt):
         db.save(name, kit.transport(1), replace=True)
     kit.assert_same(db.pull(name), kit.transport())

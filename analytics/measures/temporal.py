@@ -158,6 +158,10 @@ def through_time(
     parts: dict[str, dict] = defaultdict(dict)
     for time, record in zip(_time_column(list(at)), records, strict=True):
         for key, frame in record.frames().items():
+            if key == "nodes":
+                # Most nodes of a long series take no part at any one time.
+                values = {column for part in record.node_values for column in part.columns}
+                frame = frame.dropna(how="all", subset=list(values))
             parts["series" if key == "summary" else key][time] = frame
     tables = {
         key: pd.concat(frames, names=["time"]).reset_index(0).reset_index(drop=True)

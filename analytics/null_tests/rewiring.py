@@ -19,7 +19,7 @@ from interplex.analytics.ensembles.fitted.fit import Fit
 from interplex.analytics.ensembles.model.families import Multilinks, Reciprocal, Weighted
 from interplex.analytics.ensembles.model.pair_lists import PairList, joined
 from interplex.analytics.ensembles.sampling.proposals import ceiling
-from interplex.analytics.kernels.jit import strict_kernel
+from interplex.analytics.kernels.jit import lean, strict_kernel
 from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 
@@ -64,6 +64,13 @@ class Links(NamedTuple):
         return fit.layer.with_links(*ends, weight=weight, listed=fit.layer.members())
 
 
+# A step lands anywhere in memory, so all that it reads of an arc lies together.
+_ARC = np.dtype(
+    [(name, np.uint32) for name in ("neighbour", "twin", "option", "candidate", "bin", "block")]
+    + [("odds", float)]
+)
+
+
 class _Graph(NamedTuple):
     """An *option* is a candidate in one channel. It joins two *vertices*, which are roles in a row
     of multipliers, and is an *arc* of each."""
@@ -71,22 +78,20 @@ class _Graph(NamedTuple):
     #: Each vertex's arcs, and the running total of their chances of being tried.
     starts: np.ndarray
     running: np.ndarray
-    #: For each arc.
-    neighbour: np.ndarray
-    twin: np.ndarray
-    option: np.ndarray
-    #: For each option: its candidate, its odds, and what it adds to which totals.
-    candidate: np.ndarray
-    odds: np.ndarray
-    totals: np.ndarray
-    amounts: np.ndarray
+    #: For each of as many equal shares of a vertex's total as it has arcs, the arc where it begins.
+    guide: np.ndarray
+    #: `bin` and `block` are places among the totals.
+    arcs: np.ndarray
+    #: What each option adds to the totals of the slopes, which end each row of totals.
+    slopes: np.ndarray
+    row_size: int
 
 
 class _State(NamedTuple):
     #: For each candidate, the option that links it, or -1.
     chosen: np.ndarray
     #: Each vertex's arcs, with the `degree` linked ones first; and each arc's place there.
-    arcs: np.ndarray
+    order: np.ndarray
     places: np.ndarray
     degree: np.ndarray
     #: Each total, less the observed one.
@@ -121,25 +126,27 @@ class Worm:
         options = pairs.take(candidate)
         ends = np.r_[rows[0] * roles + options.first, rows[1] * roles + options.second]
         vertex, order = sort_keys(ends)
-        option, arc_of = order % len(odds), np.empty_like(order)
-        arc_of[order] = np.arange(len(order))
-        twin = arc_of[(order + len(odds)) % len(order)]
         starts = np.searchsorted(vertex, np.arange(len(multipliers) * roles + 1))
-        running = np.r_[0, np.cumsum((odds / (1 + odds))[option])]
-        totals, amounts = _totals(options, rows[2], size)
-        graph = _Graph(
-            starts, running, vertex[twin], twin, option, candidate.copy(), odds, totals, amounts
-        )
+        places = options.bin + rows[2] * size, options.block + rows[2] * size
+        arcs, running = np.empty(len(order), _ARC), np.empty(len(order) + 1)
+        guide = np.empty(len(order), np.uint32)
+        _fill_arcs(order, ends, candidate.copy(), *places, odds, arcs, running, guide)
+        _fill_guide(starts, running, guide)
+        slopes = options.covariates
+        if slopes.size or distribution.design.cost is not None:
+            slopes = np.column_stack([slopes, options.cost])
+        graph = _Graph(starts, running, guide, arcs, slopes, size)
 
-        present = linked[candidate] == channel
-        chosen = np.full(len(counts), -1)
-        chosen[candidate[present]] = np.flatnonzero(present)
-        arcs, places = sort_keys(2 * vertex + ~present[option])[1], np.empty_like(order)
-        places[arcs] = np.arange(len(arcs))
-        degree = np.bincount(vertex[present[option]], minlength=len(starts) - 1)
-        reached = np.bincount(totals[present].ravel(), amounts[present].ravel(), multipliers.size)
+        present = np.flatnonzero(linked[candidate] == channel)
+        chosen = np.full(len(counts), -1, np.int32)
+        chosen[candidate[present]] = present
+        degree = np.bincount(np.r_[ends[present], ends[present + len(odds)]], minlength=len(starts) - 1)
+        in_order, places = np.empty((2, len(arcs)), np.uint32)
+        _put_linked_first(graph, chosen, degree, in_order, places)
+        held = channel[present] == np.arange(len(multipliers))[:, None]
+        reached = options.take(present).sums(held * 1.0, size).ravel()
         drift = reached - fit.constraints[: len(multipliers)].ravel()
-        return cls(pairs, channel, graph, _State(chosen, arcs, places, degree, drift), random)
+        return cls(pairs, channel, graph, _State(chosen, in_order, places, degree, drift), random)
 
     def run(self, tours: int) -> Links:
         _crawl(self.graph, self.state, tours, _UNBOUNDED, self.random)
@@ -173,13 +180,54 @@ def _candidates(fit: Fit, links: Links, seed: int) -> tuple[PairList, np.ndarray
     return pairs.take(kept), counts[kept], np.r_[links.channel, np.full(len(drawn.first), -1)][kept]
 
 
-def _totals(options: PairList, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each option's bin, block and slopes, as places among the multipliers; and its values."""
-    amounts = np.column_stack([np.ones((len(rows), 2)), options.covariates, options.cost])
-    places = np.empty(amounts.shape, np.int64)
-    places[:] = np.arange(size - amounts.shape[1], size)
-    places[:, 0], places[:, 1] = options.bin, options.block
-    return places + rows[:, None] * size, amounts
+@lean
+def _fill_arcs(
+    order: np.ndarray,
+    ends: np.ndarray,
+    candidate: np.ndarray,
+    bins: np.ndarray,
+    blocks: np.ndarray,
+    odds: np.ndarray,
+    arcs: np.ndarray,
+    running: np.ndarray,
+    arc_of: np.ndarray,
+) -> None:
+    """`ends` has the options' first vertices and then their second ones, which `order` sorts."""
+    for arc in range(len(order)):
+        arc_of[order[arc]] = arc
+    running[0] = 0.0
+    for arc in range(len(order)):
+        own, end = arcs[arc], order[arc]
+        option = end - len(odds) * (end >= len(odds))
+        other = 2 * option + len(odds) - end
+        own.neighbour, own.twin, own.option = ends[other], arc_of[other], option
+        own.candidate, own.bin, own.block = candidate[option], bins[option], blocks[option]
+        own.odds = odds[option]
+        running[arc + 1] = running[arc] + own.odds / (1 + own.odds)
+
+
+@lean
+def _fill_guide(starts: np.ndarray, running: np.ndarray, guide: np.ndarray) -> None:
+    for vertex in range(len(starts) - 1):
+        low, high = starts[vertex], starts[vertex + 1]
+        arc, step = low, (running[high] - running[low]) / max(high - low, 1)
+        for share in range(high - low):
+            while arc + 1 < high and running[arc + 1] < running[low] + share * step:
+                arc += 1
+            guide[low + share] = arc
+
+
+@lean
+def _put_linked_first(
+    graph: _Graph, chosen: np.ndarray, degree: np.ndarray, order: np.ndarray, places: np.ndarray
+) -> None:
+    for vertex in range(len(degree)):
+        linked, unlinked = graph.starts[vertex], graph.starts[vertex] + degree[vertex]
+        for arc in range(graph.starts[vertex], graph.starts[vertex + 1]):
+            on = chosen[graph.arcs[arc].candidate] == graph.arcs[arc].option
+            places[arc] = linked if on else unlinked
+            order[places[arc]] = arc
+            linked, unlinked = linked + on, unlinked + (not on)
 
 
 @strict_kernel
@@ -187,54 +235,65 @@ def _crawl(
     graph: _Graph, state: _State, most_tours: int, most_tries: int, random: np.random.Generator
 ) -> tuple[int, int, int]:
     """Make whole tours until either limit is reached. Count them, their tries and their moves."""
-    starts, running, neighbour, twin, option, candidate, odds, totals, amounts = graph
-    chosen, arcs, places, degree, drift = state
+    starts, running, guide, arcs, slopes, row_size = graph
+    chosen, order, places, degree, drift = state
 
-    def pick(low: int, high: int) -> int:
-        goal = running[low] + random.random() * (running[high] - running[low])
+    def pick_any() -> int:
+        goal, low, high = random.random() * running[-1], 0, len(arcs)
         while high - low > 1:
             middle = (low + high) // 2
             low, high = (middle, high) if running[middle] <= goal else (low, middle)
         return low
 
-    def shift(which: int, sign: float) -> float:
+    def pick(low: int, high: int) -> int:
+        share = random.random()
+        goal = running[low] + share * (running[high] - running[low])
+        arc = np.int64(guide[low + int(share * (high - low))])
+        while arc + 1 < high and running[arc + 1] <= goal:
+            arc += 1
+        return arc
+
+    def moved(total: int, change: float) -> float:
+        drift[total] += change
+        return change * (2 * drift[total] - change)
+
+    def shift(arc: int, sign: float) -> float:
         """Add an option to the totals, or take it off, and give the growth of Σ drift²."""
-        growth = 0.0
-        for k in range(totals.shape[1]):
-            change, before = sign * amounts[which, k], drift[totals[which, k]]
-            drift[totals[which, k]] = before + change
-            growth += change * (2 * before + change)
+        own = arcs[arc]
+        growth = moved(own.bin, sign) + moved(own.block, sign)
+        for k in range(slopes.shape[1]):
+            total = (own.bin // row_size + 1) * row_size - slopes.shape[1] + k
+            growth += moved(total, sign * slopes[own.option, k])
         return growth
 
-    def switch(arc: int, on: int) -> None:
-        for one in (arc, twin[arc]):
-            vertex = neighbour[twin[one]]
+    def switch(arc: int, at: int, on: int) -> None:
+        own = arcs[arc]
+        for one, vertex in ((arc, at), (np.int64(own.twin), np.int64(own.neighbour))):
             degree[vertex] += 2 * on - 1
             border = starts[vertex] + degree[vertex] - on
-            other = arcs[border]
-            arcs[border], arcs[places[one]] = one, other
+            other = order[border]
+            order[border], order[places[one]] = one, other
             places[one], places[other] = border, places[one]
-        chosen[candidate[option[arc]]] = option[arc] if on else -1
+        chosen[own.candidate] = np.int32(own.option) if on else -1
 
     tours = tries = moves = 0
     while tours < most_tours and tries < most_tries:
-        anchor = hole = neighbour[pick(0, len(option))]
+        anchor = hole = np.int64(arcs[pick_any()].neighbour)
         tours += 1
         while True:
             tries += 1
             new = pick(starts[hole], starts[hole + 1])
-            pivot, gained = neighbour[new], option[new]
-            if chosen[candidate[gained]] < 0 and degree[pivot]:
-                old = arcs[starts[pivot] + int(random.random() * degree[pivot])]
-                lost = option[old]
-                strain = (shift(gained, 1.0) + shift(lost, -1.0)) / (2 * _SLACK**2)
-                if random.random() * (1 + odds[lost]) < (1 + odds[gained]) * np.exp(-strain):
-                    switch(old, 0)
-                    switch(new, 1)
-                    hole, moves = neighbour[old], moves + 1
+            pivot = np.int64(arcs[new].neighbour)
+            if chosen[arcs[new].candidate] < 0 and degree[pivot]:
+                old = np.int64(order[starts[pivot] + int(random.random() * degree[pivot])])
+                strain = (shift(new, 1.0) + shift(old, -1.0)) / (2 * _SLACK**2)
+                if random.random() * (1 + arcs[old].odds) < (1 + arcs[new].odds) * np.exp(-strain):
+                    switch(old, pivot, 0)
+                    switch(new, hole, 1)
+                    hole, moves = np.int64(arcs[old].neighbour), moves + 1
                 else:
-                    shift(gained, -1.0)
-                    shift(lost, 1.0)
+                    shift(new, -1.0)
+                    shift(old, 1.0)
             if hole == anchor:
                 break
     return tours, tries, moves

@@ -84,18 +84,14 @@ class FlowList(NamedTuple):
     def moments(self, flows: np.ndarray, roles: int, shared: int) -> Moments:
         return self._moments(flows, roles, shared, lambda _: None)
 
-    def moments_at(
-        self, effects: np.ndarray, shared: np.ndarray, counts: np.ndarray | None, flows: np.ndarray
-    ) -> Moments:
-        """Of the model's flows, which fill `flows`. Each pair stands for `counts` of them."""
+    def moments_at(self, effects: np.ndarray, shared: np.ndarray, flows: np.ndarray) -> Moments:
+        """Of the model's flows, which fill `flows`."""
         given = np.ascontiguousarray(effects), np.ascontiguousarray(shared)
 
         def fill(part: FlowList) -> None:
             own = slice(part.runs[0], part.runs[-1])
             _predict(part, *given, flows)
             np.exp(flows[own], out=flows[own])
-            if counts is not None:
-                flows[own] *= counts[own]
 
         return self._moments(flows, len(effects), len(shared), fill)
 

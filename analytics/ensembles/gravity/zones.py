@@ -9,7 +9,7 @@ from interplex.analytics.ensembles.model.roles import Roles
 from interplex.analytics.ensembles.sampling.proposals import envelope_builders
 from interplex.analytics.ensembles.sampling.sampler import oversampled
 from interplex.analytics.ensembles.summation.pair_sums import choose_pair_sum
-from interplex.analytics.kernels.jit import lean
+from interplex.analytics.kernels.jit import kernel, lean
 from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 
@@ -21,6 +21,8 @@ _LOG_TINY = -40.0
 _SAMPLE_DEGREE = 20.0
 # A sample is drawn again once a parameter has moved this far.
 _MOST_DRIFT = 1.0
+# The rounds that scale a sample to the margins, at each step; and the most that a role's factor is.
+_RAKINGS, _MOST_RAKING = 4, 10.0
 
 
 class Zones:
@@ -50,8 +52,11 @@ class Zones:
         return FlowList.of(self.design, first, second, values)
 
     def at(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
-        """The moments of the model's flows: at least the margins and the totals."""
-        return self.listed_moments(effects, shared)
+        """The moments of the model's flows: at least the margins and the totals.
+
+        Their `flows` hold until the next call, since fresh memory costs as much as a sum.
+        """
+        return self.pairs.moments_at(effects, shared, self._flows)
 
     def curvature(self, effects: np.ndarray, shared: np.ndarray, sums: Moments) -> Moments:
         """The moments of the listed pairs, where `at` gave `sums`."""
@@ -62,10 +67,6 @@ class Zones:
         if len(sums.flows):
             return sums.flows
         return np.exp(self.pairs.predictors(effects, shared, self._flows), out=self._flows)
-
-    def listed_moments(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
-        """Their `flows` hold until the next call, since fresh memory costs as much as a sum."""
-        return self.pairs.moments_at(effects, shared, self.counts, self._flows)
 
     def _list_first(self) -> None:
         design, roles, layer = self.design, self.roles, self.layer
@@ -118,7 +119,7 @@ class SampledZones(Zones):
         tolerance = tol * np.median(self.target.margins) * np.exp(_LOG_TINY)
         self._sum = choose_pair_sum(design, Binary(), np.zeros((1, design.size)), tolerance)
         self._drawn_at: np.ndarray | None = None
-        self._raking = np.zeros(design.role_count)
+        self._raking = np.ones(design.role_count)
 
     def at(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
         design, multipliers = self.design, self._multipliers(effects, shared)
@@ -132,11 +133,13 @@ class SampledZones(Zones):
         multipliers = self._multipliers(effects, shared)
         if self._drawn_at is None or not np.allclose(multipliers, self._drawn_at, 0, _MOST_DRIFT):
             self._draw(multipliers, sums.margins)
-        # The sample steers best once it has the true margins.
-        for _ in range(2):
-            drawn = self.listed_moments(effects + self._raking, shared).margins
-            self._raking += np.log(sums.margins / drawn).clip(-1, 1) / 2
-        return self.listed_moments(effects + self._raking, shared)
+        assert self.counts is not None
+        flows = self.flows(effects, shared, sums)
+        flows *= self.counts
+        _rake(*self.pairs[:2], self.counts, sums.margins, self._raking, flows)
+        moments = self.pairs.moments(flows, len(effects), len(shared))
+        # What the sample still lacks of a margin stiffens that role alone.
+        return moments._replace(margins=np.maximum(moments.margins, sums.margins))
 
     def _multipliers(self, effects: np.ndarray, shared: np.ndarray) -> np.ndarray:
         levels, slopes = np.split(shared, [len(shared) - self.slopes])
@@ -174,7 +177,7 @@ class SampledZones(Zones):
         distinct = np.diff(keys, prepend=-1) > 0
         self.counts = counts[order[distinct]]
         self._list(keys[distinct])
-        self._drawn_at, self._raking[:] = multipliers.copy(), 0
+        self._drawn_at, self._raking[:] = multipliers.copy(), 1
 
 
 def zones_of(layer: Layer, roles: Roles, design: Design, unit: float, tol: float) -> Zones:
@@ -200,3 +203,37 @@ def _place(
         a, b = of_source[np.uint64(source[k])], of_target[np.uint64(target[k])]
         row, column = np.uint64(min(a, b)), max(a, b)
         places[k] = origins[row] + column - (column > twin[row])
+
+
+@kernel
+def _rake(
+    first: np.ndarray,
+    second: np.ndarray,
+    counts: np.ndarray,
+    margins: np.ndarray,
+    factors: np.ndarray,
+    flows: np.ndarray,
+) -> None:
+    """Scale the sampled pairs' flows towards what the certain ones leave of each margin.
+
+    Two close zones may hold nearly all of each other's flow. The little rest then sets how far their
+    effects can part, and a sample misses it or overstates it many times over.
+    """
+    due, drawn = margins.copy(), np.empty(len(margins))
+    for k in range(len(flows)):
+        due[first[k]] -= flows[k] * (counts[k] == 1)
+        due[second[k]] -= flows[k] * (counts[k] == 1)
+    for _ in range(_RAKINGS):
+        drawn[:] = 1e-300
+        for k in range(len(flows)):
+            flow = flows[k] * factors[first[k]] * factors[second[k]] * (counts[k] != 1)
+            drawn[first[k]] += flow
+            drawn[second[k]] += flow
+        for role in range(len(due)):
+            ratio = max(due[role], 1e-12 * margins[role]) / drawn[role]
+            # A role's partners move too, but cannot make up for one that is far out.
+            step = np.sqrt(ratio) if ratio > 0.25 else 2 * ratio
+            factors[role] = min(factors[role] * step, _MOST_RAKING)
+    for k in range(len(flows)):
+        if counts[k] != 1:
+            flows[k] *= factors[first[k]] * factors[second[k]]

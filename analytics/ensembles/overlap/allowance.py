@@ -10,6 +10,7 @@ The sums here run over a sample of the pairs, so they give the share of the exac
 left, and not the variance itself.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -131,23 +132,23 @@ def _side(
 
     variance = own.given * (1 - own.given)
     theirs, q = entries.given[entry], own.p[pair] * entries.p[entry]
-    terms = counts * np.stack(
-        [
-            (own.given - own.p)[pair] * (theirs + entries.p[entry]) / 2,
-            q * (1 - q) / 2,
-            variance[pair] * theirs**2,
-            variance[pair] * theirs * (1 - theirs) / 2,
-            variance[pair] * theirs,
-            variance[pair] * entries.share[entry],
-            variance[pair] ** 2 * theirs * (1 - theirs) * entries.share[entry] / 2,
-        ]
-    )
+    own_variance = variance[pair]
+
+    def terms() -> Iterator[np.ndarray]:
+        yield (own.given - own.p)[pair] * (theirs + entries.p[entry]) / 2
+        yield q * (1 - q) / 2
+        yield own_variance * theirs**2
+        yield own_variance * theirs * (1 - theirs) / 2
+        yield own_variance * theirs
+        yield own_variance * entries.share[entry]
+        yield own_variance**2 * theirs * (1 - theirs) * entries.share[entry] / 2
+
     first, second, rows = own.roles
     shape = len(rows), len(others)
     cells = [role[pair] * len(others) + column for role in (first, second)]
-    at_roles = np.array(
-        [sum(np.bincount(cell, term, np.prod(shape)) for cell in cells) for term in terms], float
-    ).reshape(len(terms), *shape)
+    weighted = (counts * term for term in terms())
+    sums = [sum(np.bincount(cell, term, np.prod(shape)) for cell in cells) for term in weighted]
+    at_roles = np.array(sums, float).reshape(len(sums), *shape)
     totals = at_roles[:4].sum(axis=1) / 2
     if own.estimated and len(others):
         # At one node, only its own degree takes up much.

@@ -14,6 +14,7 @@ import numpy as np
 from interplex.analytics.ensembles.gravity.flow_lists import FlowList, Moments
 from interplex.analytics.ensembles.gravity.zones import SampledZones, Zones
 from interplex.analytics.kernels import simd
+from interplex.analytics.kernels.anderson import Anderson
 from interplex.analytics.kernels.conjugate_gradients import conjugate_gradients
 from interplex.analytics.kernels.parallel import spans
 from interplex.core.errors import FitError, some
@@ -119,6 +120,7 @@ class Solver:
         point, runaways, moving = self._scaled(slopes), 0, np.full(len(slopes), np.inf)
         # After an exact Newton's step, the next is about its square.
         exact = not any(isinstance(one, SampledZones) for one in self.layers)
+        anderson = Anderson()
         for iteration in progress(range(_MOST_STEPS), "Fitting flows", total=np.inf):
             met = point.residual <= self.tol
             if met and exact and moving.max(initial=0) ** 2 <= self.tol:
@@ -135,7 +137,9 @@ class Solver:
                     "it tells some pairs without flow from all the rest. Leave out the term, or "
                     "those pairs."
                 )
-            point = self._downhill(point, effects, shared)
+            near = not exact and point.residual < _STEP_PRECISION
+            faster = self._accelerated(point, effects, shared, anderson) if near else None
+            point = faster or self._downhill(point, effects, shared)
         raise FitError(
             f"The gravity model missed its tolerance of {self.tol:g}: after {_MOST_STEPS} steps "
             f"the residual is {point.residual:.3g}."
@@ -236,15 +240,34 @@ class Solver:
         vectors = vectors[:, known] * factors[:, None]
         return (vectors / sizes[known]) @ vectors.T, unknown
 
+    def _accelerated(
+        self, point: Point, effects: list[np.ndarray], shared: np.ndarray, anderson: Anderson
+    ) -> Point | None:
+        """Make up for a sample's errors by what the last few steps have shown, if that gains."""
+        at, step = (
+            np.concatenate([*own, rest[self.free]])
+            for own, rest in ((point.effects, point.shared), (effects, shared))
+        )
+        if (better := anderson.improved(at, step)) is None:
+            return None
+        shared = np.zeros_like(shared)
+        *effects, shared[self.free] = np.split(better, np.cumsum([len(own) for own in effects]))
+        if (trial := self._gain(point, effects, shared, 1)) is None:
+            anderson.forget()
+        return trial
+
+    def _gain(self, point: Point, effects: list[np.ndarray], shared: np.ndarray, length: float) -> Point | None:
+        """The point that a step leads to, if it is a better one."""
+        moved = [own + length * step for own, step in zip(point.effects, effects, strict=True)]
+        with np.errstate(over="ignore", invalid="ignore"):
+            trial = self._point(moved, point.shared + length * shared)
+        # Near the solution the loss changes by less than its own error.
+        near = trial.residual < max(min(point.residual, _STEP_PRECISION), self.tol)
+        return trial if trial.loss < point.loss or near else None
+
     def _downhill(self, point: Point, effects: list[np.ndarray], shared: np.ndarray) -> Point:
         for halvings in range(_MOST_HALVINGS):
-            length = 0.5**halvings
-            moved = [own + length * step for own, step in zip(point.effects, effects, strict=True)]
-            with np.errstate(over="ignore", invalid="ignore"):
-                trial = self._point(moved, point.shared + length * shared)
-            # Near the solution the loss changes by less than its own error.
-            near = trial.residual < max(min(point.residual, _STEP_PRECISION), self.tol)
-            if trial.loss < point.loss or near:
+            if trial := self._gain(point, effects, shared, 0.5**halvings):
                 return trial
         raise FitError(
             f"The gravity model missed its tolerance of {self.tol:g}: it came no nearer than "

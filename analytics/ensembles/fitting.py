@@ -40,7 +40,9 @@ Bins = int | Sequence[float] | np.ndarray | Fit
 Blocks: TypeAlias = str | Mapping[str, object] | pd.Series
 Weights = bool | Literal["integer", "real"]
 
-_LINKS_FOR_ONE_THREAD = range(200, 20_000)
+_LINKS_FOR_ONE_THREAD = range(200, 200_000)
+# A layer gets one thread only if it is no more than this multiple of a thread's share of them.
+_MOST_SHARE = 1.15
 
 
 @overload
@@ -280,7 +282,11 @@ def _run(jobs: list[_Job], client: "Client | None") -> list[list[Fit] | FitError
         # A large fit keeps every thread busy by itself, and the smallest hardly leave Python.
         sizes = [sum(map(len, job.layers)) for job in jobs]
         shared = [k for k, size in enumerate(sizes) if size in _LINKS_FOR_ONE_THREAD]
-        shared = shared if len(shared) >= thread_count() else []
+        shared.sort(key=sizes.__getitem__, reverse=True)
+        while shared and sizes[shared[0]] * thread_count() > _MOST_SHARE * sum(
+            sizes[k] for k in shared
+        ):
+            del shared[0]
         found = map_tasks(lambda _, k: _attempt(jobs[k]), None, shared, label="Fitting layers")
         done = dict(zip(shared, found, strict=True))
         return [

@@ -32,6 +32,7 @@ _MOST_LOG_ODDS = 50.0
 _MOVES, _MOST_TRIES = 1.5, 20.0
 _LEAST_TOURS, _LEAST_TRIAL_TRIES = 4, 5000
 _UNBOUNDED = 2**62
+Index = int | np.int64
 
 
 class Links(NamedTuple):
@@ -127,10 +128,10 @@ class Worm:
         ends = np.r_[rows[0] * roles + options.first, rows[1] * roles + options.second]
         vertex, order = sort_keys(ends)
         starts = np.searchsorted(vertex, np.arange(len(multipliers) * roles + 1))
-        places = options.bin + rows[2] * size, options.block + rows[2] * size
+        totals = options.bin + rows[2] * size, options.block + rows[2] * size
         arcs, running = np.empty(len(order), _ARC), np.empty(len(order) + 1)
         guide = np.empty(len(order), np.uint32)
-        _fill_arcs(order, ends, candidate.copy(), *places, odds, arcs, running, guide)
+        _fill_arcs(order, ends, candidate.copy(), *totals, odds, arcs, running, guide)
         _fill_guide(starts, running, guide)
         slopes = options.covariates
         if slopes.size or distribution.design.cost is not None:
@@ -140,7 +141,9 @@ class Worm:
         present = np.flatnonzero(linked[candidate] == channel)
         chosen = np.full(len(counts), -1, np.int32)
         chosen[candidate[present]] = present
-        degree = np.bincount(np.r_[ends[present], ends[present + len(odds)]], minlength=len(starts) - 1)
+        degree = np.bincount(
+            np.r_[ends[present], ends[present + len(odds)]], minlength=len(starts) - 1
+        )
         in_order, places = np.empty((2, len(arcs)), np.uint32)
         _put_linked_first(graph, chosen, degree, in_order, places)
         held = channel[present] == np.arange(len(multipliers))[:, None]
@@ -245,7 +248,7 @@ def _crawl(
             low, high = (middle, high) if running[middle] <= goal else (low, middle)
         return low
 
-    def pick(low: int, high: int) -> int:
+    def pick(low: Index, high: Index) -> Index:
         share = random.random()
         goal = running[low] + share * (running[high] - running[low])
         arc = np.int64(guide[low + int(share * (high - low))])
@@ -257,7 +260,7 @@ def _crawl(
         drift[total] += change
         return change * (2 * drift[total] - change)
 
-    def shift(arc: int, sign: float) -> float:
+    def shift(arc: Index, sign: float) -> float:
         """Add an option to the totals, or take it off, and give the growth of Σ drift²."""
         own = arcs[arc]
         growth = moved(own.bin, sign) + moved(own.block, sign)
@@ -266,7 +269,7 @@ def _crawl(
             growth += moved(total, sign * slopes[own.option, k])
         return growth
 
-    def switch(arc: int, at: int, on: int) -> None:
+    def switch(arc: Index, at: Index, on: int) -> None:
         own = arcs[arc]
         for one, vertex in ((arc, at), (np.int64(own.twin), np.int64(own.neighbour))):
             degree[vertex] += 2 * on - 1

@@ -256,7 +256,9 @@ class Solver:
             anderson.forget()
         return trial
 
-    def _gain(self, point: Point, effects: list[np.ndarray], shared: np.ndarray, length: float) -> Point | None:
+    def _gain(
+        self, point: Point, effects: list[np.ndarray], shared: np.ndarray, length: float
+    ) -> Point | None:
         """The point that a step leads to, if it is a better one."""
         moved = [own + length * step for own, step in zip(point.effects, effects, strict=True)]
         with np.errstate(over="ignore", invalid="ignore"):

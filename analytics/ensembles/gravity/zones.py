@@ -216,8 +216,8 @@ def _rake(
 ) -> None:
     """Scale the sampled pairs' flows towards what the certain ones leave of each margin.
 
-    Two close zones may hold nearly all of each other's flow. The little rest then sets how far their
-    effects can part, and a sample misses it or overstates it many times over.
+    Two close zones may hold nearly all of each other's flow. The little rest then sets how far
+    their effects can part, and a sample misses it or overstates it many times over.
     """
     due, drawn = margins.copy(), np.empty(len(margins))
     for k in range(len(flows)):

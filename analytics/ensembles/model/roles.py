@@ -26,8 +26,8 @@ class Roles:
     def where(cls, layer: Layer, as_source: np.ndarray, as_target: np.ndarray) -> "Roles":
         """From a degree, or a flag, for each node in either role."""
         if layer.ordered:
-            return cls(layer, np.flatnonzero(as_source), np.flatnonzero(as_target))
-        nodes = np.flatnonzero(as_source)
+            return cls(layer, np.flatnonzero(as_source > 0), np.flatnonzero(as_target > 0))
+        nodes = np.flatnonzero(as_source > 0)
         return cls(layer, nodes, nodes)
 
     @classmethod

@@ -65,6 +65,8 @@ _SCALING_STEP = 0.6
 _ROUGH_TOLERANCE = 0.5
 # A weight's multiplier takes at most this share of its room in a step, as its partner may too.
 _ROOM_TAKEN = 0.4
+# Where they move together, they leave at least this share.
+_ROOM_LEFT = 0.2
 # How exactly a cost's error is solved for, and the step of the difference that refines it.
 _ERROR_PRECISION, _NUDGE = 0.01, 1e-4
 # A fit that takes more steps than this lies near a boundary, where its system is ill-conditioned.
@@ -123,10 +125,7 @@ def warm_up(problem: Problem, multipliers: np.ndarray) -> np.ndarray:
         rough = replace(problem, pair_sum=problem.pair_sum.rough())
         steps = islice(_newton_steps(rough, _scaled(rough, multipliers)), _EASY_STEPS)
         for step in progress(steps, "Starting", total=np.inf):
-            if (
-                np.abs(step.expected - problem.target)[:, : problem.design.role_count].max()
-                < _ROUGH_TOLERANCE
-            ):
+            if problem.residuals(step.expected).of_roles < _ROUGH_TOLERANCE:
                 break
         return step.multipliers
     return _scaled(problem, multipliers)
@@ -177,19 +176,20 @@ def _newton_steps(
     expected = sums(multipliers)
     sketch, drift, hessian = None, np.zeros_like(multipliers), None
     oversample, curvature = _first_oversample(problem), expected
-    caution, moved, size = np.full_like(multipliers, _FIRST_CAUTION), 0.0, np.inf
+    caution, moved = np.full_like(multipliers, _FIRST_CAUTION), 0.0
+    sizes = Residuals(np.inf, np.inf)
     history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_STEPS_REMEMBERED)
     shared, settling = free & (np.arange(design.size) >= design.role_count), False
 
     for iterations in count(1):
         expected, exact = sums.checked(multipliers, expected, problem.residuals)
-        (of_roles, size), earlier = problem.residuals(expected), size
-        residual = size if exact else np.inf
+        earlier, sizes = sizes, problem.residuals(expected)
+        residual = sizes.of_all if exact else np.inf
         miss = np.where(free, expected - problem.target, 0)
         solved = residual <= tol
         yield Solution(multipliers, expected, residual, iterations, sketch if solved else None)
         # On the way to a boundary, each long step would otherwise need a sketch of its own.
-        advancing = moved > _SHORT_STEP and size < _GOOD_GAIN * earlier
+        advancing = moved > _SHORT_STEP and np.less(sizes, _GOOD_GAIN * np.array(earlier)).any()
         strays = design.role_count // _ROLES_PER_STRAY if iterations <= _EASY_STEPS else 0
         drifted = np.abs(drift) > _SKETCH_DRIFT
         outdated = np.count_nonzero(drifted) > strays or drifted[:, design.role_count :].any()
@@ -212,17 +212,25 @@ def _newton_steps(
             unit[1] = hessian.diagonal[1] / np.maximum(expected[1], 1e-300) * free[1]
         room = _headroom(problem, multipliers)
         damping = np.maximum(caution * unit, (miss < 0) / (2 * room)) * np.abs(miss)
+        # Two weights' multipliers with no room between them can move only together, undamped.
+        wedged = iterations > _EASY_STEPS and bool(np.isfinite(room).any())
+        damping[1:] *= not wedged
         precision = _STEP_PRECISION
         if iterations > _EASY_STEPS and not history:
             precision = _HARD_PRECISION if sketch.thorough and iterations <= _HARD_STEPS else 0.0
         # A bin gathers the sketch's noise from all the roles, so it is met last, by itself.
-        met = of_roles <= tol * (1 if exact else NEARLY_MET)
+        met = sizes.of_roles <= tol * (1 if exact else NEARLY_MET)
         settling = sketch.sampled and met and not settling
         if settling:
             step = hessian.solve(shared, damping, _HARD_PRECISION, -miss)
         else:
             step = _quasi_newton(partial(hessian.solve, free, damping, precision), miss, history)
-        step = np.minimum(step, _headroom(problem, multipliers + np.minimum(step, 0)))
+        if wedged:
+            step *= min(_FIRST_CAUTION / caution.min(), 1)
+            while (_headroom(problem, multipliers + step) < _ROOM_LEFT * room).any():
+                step /= 2
+        else:
+            step = np.minimum(step, _headroom(problem, multipliers + np.minimum(step, 0)))
         trial = sums(multipliers + step)
         change = np.where(free, trial - expected, 0)
         descent = dot(miss, step)

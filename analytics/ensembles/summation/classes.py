@@ -9,6 +9,7 @@ import pandas as pd
 from interplex.analytics.ensembles.model.design import Design
 from interplex.analytics.ensembles.model.families import Binary
 from interplex.analytics.ensembles.summation.pair_sums import ListSum
+from interplex.analytics.kernels.jit import kernel
 
 _MOST_CLASS_PAIRS = 2_000_000
 
@@ -40,27 +41,44 @@ class Classes:
 
 
 def find_classes(design: Design, target: np.ndarray) -> Classes:
-    each = np.arange(design.role_count)
-    apart = Classes(each, each, np.ones(design.role_count))
     if design.space is not None or design.covariates is not None or not design.role_count:
-        return apart
+        return _apart(design)
     traits = [*target[:, : design.role_count], *([] if design.labels is None else [design.labels])]
-    of_role = reduce(_refined, traits[1:], pd.factorize(traits[0])[0])
+    # Degrees that were counted are their own codes, and need no hashing.
+    codes = traits[0].astype(np.int64)
+    if not np.array_equal(codes, traits[0]):
+        codes = pd.factorize(traits[0])[0]
+    codes = reduce(_refined, traits[1:], codes)
     if design.split is not None:
         # A node's two roles cannot be linked, so each depends on the other's class too.
         partner = np.full(design.role_count, -1)
         sources, targets = design.twins
-        partner[sources], partner[targets] = of_role[targets], of_role[sources]
-        of_role = _refined(of_role, 2 * partner + design.sides)
-    sizes = np.bincount(of_role)
-    if len(sizes) ** 2 > _MOST_CLASS_PAIRS * (2 if design.split is None else 4):
-        return apart
-    leaders = np.empty(len(sizes), np.int64)
-    leaders[of_role[::-1]] = each[::-1]
-    return Classes(of_role, leaders, sizes)
+        partner[sources], partner[targets] = codes[targets], codes[sources]
+        codes = _refined(codes, 2 * partner + design.sides)
+    classes = Classes(*_in_order_of_appearance(codes))
+    few = len(classes.sizes) ** 2 <= _MOST_CLASS_PAIRS * (2 if design.split is None else 4)
+    return classes if few else _apart(design)
+
+
+def _apart(design: Design) -> Classes:
+    each = np.arange(design.role_count)
+    return Classes(each, each, np.ones(design.role_count))
+
+
+@kernel
+def _in_order_of_appearance(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Renumber some small codes in place. Also give each one's first place, and its count."""
+    numbers = np.full(codes.max() + 1, -1)
+    leaders, sizes, count = np.empty_like(numbers), np.zeros_like(numbers), 0
+    for role, code in enumerate(codes):
+        if numbers[code] < 0:
+            numbers[code], leaders[count], count = count, role, count + 1
+        codes[role] = numbers[code]
+        sizes[codes[role]] += 1
+    return codes, leaders[:count], sizes[:count]
 
 
 def _refined(classes: np.ndarray, trait: np.ndarray) -> np.ndarray:
-    """Split classes by one more trait, numbering them in order of appearance."""
+    """Split classes by one more trait."""
     codes, values = pd.factorize(trait)
     return pd.factorize(classes * len(values) + codes)[0]

@@ -33,6 +33,7 @@ from interplex.analytics.kernels.jit import lean
 
 # Above this, a product of four x could overflow.
 _MOST_LOG_PRODUCT = 150.0
+_MOST_BLURRED_EDGES = 3
 
 
 class Guide(NamedTuple):
@@ -89,7 +90,9 @@ def walk(
             cut_off = degree * x**TERMS
             by_series = flat and cut_off < share
             faint = flat and degree * x * x < share and last == first + 1 and guide.plain and a != b
-            if (by_series and first == last) or (flat and degree < guide.blur and x < guide.blur):
+            # Across many bins, boxes say too little of the nearest, whose W may yet grow large.
+            blurred = flat and max(degree, x) < guide.blur and last - first <= _MOST_BLURRED_EDGES
+            if (by_series and first == last) or blurred:
                 before = 0.0
                 for k in range(first, last + 1):
                     below = 1.0 if k == last else _share_below(cells.edges[k + 1], least, most)

@@ -357,3 +357,14 @@ def test_an_empty_layer(toolkit, shape, model):
 def test_refusals(airlines, options, error, message):
     with pytest.raises(error, match=message):
         ip.fit(airlines["WN"], **options)
+
+
+def test_real_weights_fit_where_two_rates_nearly_cancel():
+    truth = ip.fit(ip.datasets.us_airlines()["F9"], "degree", weighted="real")
+    for index in (0, 3, 12, 14):
+        layer = truth.draw(1, index)
+        fit, ids = ip.fit(layer, "degree", weighted="real"), layer.sources.ids
+        strengths = sum(layer.end_sums(layer.weight))
+        for node in np.flatnonzero(strengths)[::7]:
+            expected = fit.expected_weight(ids[[node]], ids).sum()
+            assert expected == pytest.approx(strengths[node], rel=2e-6)

@@ -194,3 +194,17 @@ def test_the_example_prints_the_trade_table(capsys):
     runpy.run_path(Path(__file__).parents[3] / "examples" / "trade.py")
     printed = capsys.readouterr().out
     assert all(value in printed for value in ("-0.841", "0.437", "0.247", "-0.222", "robust_se"))
+
+
+def test_a_sample_steers_a_fit_in_which_close_zones_hold_each_others_flow(monkeypatch):
+    random, count = np.random.default_rng(0), 1500
+    source = random.integers(count, size=3 * count)
+    target = (source + 1 + 3 * random.pareto(2, len(source))).astype(int) % count
+    links = pd.DataFrame({"source": source, "target": target})
+    nodes = pd.DataFrame({"id": range(count), "x": np.sort(random.random(count)) * 1000, "y": 0})
+    net = ip.Network.from_frames(links, nodes, duplicates="sum")
+    listed = ip.gravity(net, "power")
+    monkeypatch.setattr(zones, "MOST_LISTED_PAIRS", 0)
+    sampled = ip.gravity(net, "power")
+    assert sampled.iterations < 40
+    assert sampled.delta == pytest.approx(listed.delta, abs=1e-5)

@@ -66,6 +66,7 @@ def clustering(
 
 def _clustering(flat: FlatNetwork, *, weighted: bool) -> Findings:
     pairs, weight = LinkedPairs(flat), flat.weights(weighted)
+    value: np.ndarray | None
     if flat.directed.any():
         tail, head = flat.arc_ends(flat.source, flat.target)
         side = 2 * pairs.of_link[flat.arcs] + (tail < head)
@@ -74,10 +75,10 @@ def _clustering(flat: FlatNetwork, *, weighted: bool) -> Findings:
         possible = 2 * (pairs.node_sums(arcs) ** 2 - pairs.node_sums(arcs**2))
     else:
         sides = np.bincount(pairs.of_link, weight)[:, None] if weighted else weight
-        value, possible = np.ones(len(pairs)), pairs.degrees * (pairs.degrees - 1.0)
+        value, possible = None, pairs.degrees * (pairs.degrees - 1.0)
     if weighted:
         value = np.cbrt(ratio(sides, sides.max(initial=0), 0.0)).sum(axis=1)
-    closed = 2 * _triangle_sums(pairs, value.astype(float, copy=False))[:, 0]
+    closed = 2 * _triangle_sums(pairs, value)[:, 0]
     local = flat.members_only(ratio(closed, possible, 0.0))
     summary = {
         "clustering": defined_mean(local),
@@ -191,18 +192,19 @@ def _closable(flat: FlatNetwork, pairs: LinkedPairs, layer_count: np.ndarray) ->
 
 def _triangle_sums(
     pairs: LinkedPairs,
-    value: np.ndarray,
+    value: np.ndarray | None,
     layer_start: np.ndarray = _NO_LAYERS,
     layers: np.ndarray = _NO_LAYERS,
 ) -> np.ndarray:
-    """Over each node's triangles, sum the product of the three pairs' values.
+    """Over each node's triangles, sum the product of the three pairs' values, or else 1.
 
     Given each pair's layers, also count the ways to close them in one layer, and in two.
     """
     start, head, pair, steps = _orient(pairs.low, pairs.high, pairs.degrees)
     # A power of two shares out evenly on most machines.
     tasks = 2 ** min(int(steps // (20 * len(start) + 100_000) // 2).bit_length(), 6)
-    shared = start, head, pair, value.take(pair), layer_start, layers, tasks
+    of_arcs = np.ones(len(pair)) if value is None else value.take(pair).astype(float, copy=False)
+    shared = start, head, pair, of_arcs, layer_start, layers, tasks
     sums = map_tasks(
         lambda _, task: _triangles(*shared, task), None, range(tasks), label="triangles"
     )

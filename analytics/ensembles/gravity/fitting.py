@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -30,7 +31,7 @@ from interplex.analytics.ensembles.model.specification import (
     Specification,
     pair_lengths,
 )
-from interplex.analytics.kernels.parallel import one_blas_thread
+from interplex.analytics.kernels.parallel import map_tasks, one_blas_thread
 from interplex.core.errors import InputError, check_choice, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
@@ -228,12 +229,17 @@ def _record(
     unit: float,
 ) -> Record:
     design, shared, terms = zones[0].design, solution.point.shared, _terms(specification)
+
+    def of_layers() -> list[Any]:
+        return [
+            description.layer_values(layer, used[k], zones[k], k, solution, unit)
+            for k, layer in enumerate(layers)
+        ]
+
+    jobs = partial(standard_errors, zones, solution, kind), of_layers
+    found, values = map_tasks(lambda _, job: job(), None, jobs)
     errors, robust = np.zeros((2, len(shared)))
-    errors[solution.free], robust[solution.free] = standard_errors(zones, solution, kind)
-    values = [
-        description.layer_values(layer, used[k], zones[k], k, solution, unit)
-        for k, layer in enumerate(layers)
-    ]
+    errors[solution.free], robust[solution.free] = found
     nodes, links, zeros, deviances = zip(*values, strict=True)
     tables = {"coefficients": description.coefficient_table(terms, shared, errors, robust)}
     summary: dict[str, Any] = {"model": specification.model, "errors": kind}

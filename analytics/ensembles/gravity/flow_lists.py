@@ -25,6 +25,7 @@ _PAIRS_PER_TASK, _PAIRS_PER_ROLE, _MOST_TASKS = 1 << 19, 50, 8
 _PAIRS_PER_CHUNK = 1 << 16
 # Runs of consecutive roles pay once they are this long on average.
 _LONG_RUN = 24
+_RUNS_AT_ONCE = 64
 
 
 class Moments(NamedTuple):
@@ -217,9 +218,20 @@ def _add_moments(
 def _spread_along_runs(
     pairs: FlowList, flows: np.ndarray, rows: np.ndarray, sums: np.ndarray
 ) -> None:
+    # Two rows and their sums stay in the nearest cache, and some runs' flows in the next.
+    for start in range(0, len(pairs.runs) - 1, _RUNS_AT_ONCE):
+        runs = pairs.runs[start : start + _RUNS_AT_ONCE + 1]
+        for row in range(0, len(rows), 2):
+            _spread_rows(pairs, runs, flows, rows[row : row + 2], sums[row : row + 2])
+
+
+@lean
+def _spread_rows(
+    pairs: FlowList, runs: np.ndarray, flows: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
     width, step = rows.shape[1], simd.WIDTH
-    for run in range(len(pairs.runs) - 1):
-        start, stop = np.int64(pairs.runs[run]), np.int64(pairs.runs[run + 1])
+    for run in range(len(runs) - 1):
+        start, stop = np.int64(runs[run]), np.int64(runs[run + 1])
         own, partner = pairs.first[start], np.int64(pairs.second[start])
         # Lanes begin where they fill a line of the cache.
         begin = min(start + -partner % step, stop)

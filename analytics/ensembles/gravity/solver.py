@@ -32,6 +32,8 @@ _COLLINEAR, _LEAST_LOADING = 1e-10, 1e-3
 _RUNAWAY_STEP, _MOST_RUNAWAY_STEPS = 0.3, 8
 # The last step may change the logarithm of a flow by this many tolerances.
 _LAST_STEP = 10
+# The first step changes no logarithm of a flow by more than this, or it would be taken back.
+_LONGEST_STEP = 3.5
 _SETTLED = 0.01
 # How far a finite difference changes the logarithms of flows.
 _NUDGE = 1e-3
@@ -136,6 +138,11 @@ class Solver:
                     f"The term {self.terms[moving.argmax()]!r} has no finite coefficient, because "
                     "it tells some pairs without flow from all the rest. Leave out the term, or "
                     "those pairs."
+                )
+            if (longest := moving.max(initial=0)) > _LONGEST_STEP and not iteration:
+                effects, shared = (
+                    [own * (_LONGEST_STEP / longest) for own in effects],
+                    shared * (_LONGEST_STEP / longest),
                 )
             near = not exact and point.residual < _STEP_PRECISION
             faster = self._accelerated(point, effects, shared, anderson) if near else None

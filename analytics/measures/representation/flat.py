@@ -207,9 +207,7 @@ class LinkedPairs:
     @cached_property
     def degrees(self) -> np.ndarray:
         """The number of other nodes that each is paired with."""
-        loops, size = self.low[self.low == self.high], self._flat.size
-        counts = [np.bincount(ends, minlength=size) for ends in (self.low, self.high, loops)]
-        return counts[0] + counts[1] - 2 * counts[2]
+        return _degrees(read_only(self.low), read_only(self.high), self._flat.size)
 
     def node_sums(self, values: np.ndarray) -> np.ndarray:
         """Sum a value over the pairs that join each node to another."""
@@ -266,6 +264,15 @@ def _touched(source: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
     for link in range(len(source)):
         touched[np.uint64(source[link])] = touched[np.uint64(target[link])] = True
     return touched
+
+
+@kernel
+def _degrees(low: np.ndarray, high: np.ndarray, size: int) -> np.ndarray:
+    degrees = np.zeros(size, np.int64)
+    for pair in range(len(low)):
+        degrees[np.uint64(low[pair])] += low[pair] != high[pair]
+        degrees[np.uint64(high[pair])] += low[pair] != high[pair]
+    return degrees
 
 
 @kernel

@@ -3,11 +3,12 @@
     uv run python benchmarks/sweep.py [calls] [compiling] [commands]
 
 It prints tables, and each single measurement on standard error.
-ONLY=fit,hubs keeps the features and shapes that hold all of those words.
+ONLY is a regular expression for "feature, shape", such as "^fit.*hubs".
 """
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -27,13 +28,13 @@ import interplex as ip
 
 MOST_SECONDS = 60
 warnings.simplefilter("ignore", ip.InterplexWarning)
-ONLY = os.environ.get("ONLY", "").split(",")
+ONLY = os.environ.get("ONLY", "")
 #: The shapes on which compilation, and the time without AVX-512, are measured.
 USUAL = NETWORK_SHAPES[0], TABLE_SHAPES[0]
 
 
 def wanted(name, shape):
-    return all(word in f"{name}, {shape}" for word in ONLY)
+    return re.search(ONLY, f"{name}, {shape}")
 
 
 def megabytes(field):
@@ -158,6 +159,11 @@ def write_input(shape, size):
         ip.export(network(shape, size), "net.csv", replace=True)
 
 
+def command_name(line):
+    name = " ".join(line.split()[: 1 + line.startswith(("db", "query"))])
+    return name + " with covariates" * ("--covariate" in line)
+
+
 def commands():
     """Each command on its slowest shape, after a pass that warms the server and the caches."""
     rows = []
@@ -169,13 +175,14 @@ def commands():
         passes = [(shape, SIZES[0]) for shape in USUAL]
         shapes = *NETWORK_SHAPES[:3], *TABLE_SHAPES[:2]
         for shape, size in passes + [(shape, size) for shape in shapes for size in SIZES]:
-            write_input(shape, size)
-            for line in TABLE_COMMANDS if shape in TABLE_SHAPES else NETWORK_COMMANDS:
-                name = " ".join(line.split()[: 1 + line.startswith(("db", "query"))])
-                name += " with covariates" * ("--covariate" in line)
-                if wanted(name, shape) or (name == "load" and wanted(ONLY[0], shape)):
-                    rows.append((name, shape, size, *command_times(line)))
-                    print(*rows[-1][:3], *(f"{x:.2f}" for x in rows[-1][3:]), file=sys.stderr)
+            lines = TABLE_COMMANDS if shape in TABLE_SHAPES else NETWORK_COMMANDS
+            chosen = [line for line in lines if wanted(command_name(line), shape)]
+            if chosen:
+                write_input(shape, size)
+            # The first command stores the dataset.
+            for line in dict.fromkeys([lines[0], *chosen] if chosen else []):
+                rows.append((command_name(line), shape, size, *command_times(line)))
+                print(*rows[-1][:3], *(f"{x:.2f}" for x in rows[-1][3:]), file=sys.stderr)
     parts = ["whole", "database", "client", "computing", "start-up", "MB"]
     frame = pd.DataFrame(rows, columns=["Command", "Slowest shape", "size", *parts])
     small, large = (

@@ -1,6 +1,6 @@
 """Fit gravity models to layers of flows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, get_args
@@ -236,7 +236,7 @@ def _record(
             for k, layer in enumerate(layers)
         ]
 
-    jobs = partial(standard_errors, zones, solution, kind), of_layers
+    jobs: list[Callable[[], Any]] = [partial(standard_errors, zones, solution, kind), of_layers]
     found, values = map_tasks(lambda _, job: job(), None, jobs)
     errors, robust = np.zeros((2, len(shared)))
     errors[solution.free], robust[solution.free] = found

@@ -55,12 +55,14 @@ class FlowList(NamedTuple):
     def of(
         cls, design: Design, first: np.ndarray, second: np.ndarray, covariates: np.ndarray
     ) -> "FlowList":
-        """From pairs of roles, and a row for each of their covariates, which may be taken over."""
+        """From pairs of roles, and a row for each of their centred covariates."""
         first, second = (roles.astype(np.uint32, copy=False) for roles in (first, second))
         count, terms = len(first), len(covariates)
         bins = np.zeros(count, np.uint32)
-        values = covariates if design.cost is None else np.empty((terms + 1, count))
-        np.subtract(covariates, design.covariate_centres[:, None], out=values[:terms])
+        values = covariates
+        if design.cost is not None:
+            values = np.empty((terms + 1, count))
+            values[:terms] = covariates
 
         def place(_: None, span: tuple[int, int]) -> None:
             own = slice(*span)

@@ -139,11 +139,9 @@ class Solver:
                     "it tells some pairs without flow from all the rest. Leave out the term, or "
                     "those pairs."
                 )
-            if (longest := moving.max(initial=0)) > _LONGEST_STEP and not iteration:
-                effects, shared = (
-                    [own * (_LONGEST_STEP / longest) for own in effects],
-                    shared * (_LONGEST_STEP / longest),
-                )
+            if not iteration:
+                share = _LONGEST_STEP / moving.max(initial=_LONGEST_STEP)
+                effects, shared = [own * share for own in effects], shared * share
             near = not exact and point.residual < _STEP_PRECISION
             faster = self._accelerated(point, effects, shared, anderson) if near else None
             point = faster or self._downhill(point, effects, shared)

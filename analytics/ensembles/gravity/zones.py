@@ -48,7 +48,9 @@ class Zones:
         """Some pairs of roles, with their features."""
         covariates, values = self.design.covariates, np.empty((0, len(first)))
         if covariates:
-            values = covariates.values(*self.roles.to_nodes(first, second))
+            values = covariates.values(
+                *self.roles.to_nodes(first, second), self.design.covariate_centres
+            )
         return FlowList.of(self.design, first, second, values)
 
     def at(self, effects: np.ndarray, shared: np.ndarray) -> Moments:
@@ -102,7 +104,9 @@ class TabledZones(Zones):
         if min(first.min(), second.min()) < 0:
             inside = (first >= 0) & (second >= 0)
             rows, places = np.flatnonzero(inside), np.cumsum(inside).take(places) - 1
-        values = design.covariates.values(source[rows], target[rows], rows)
+        values = design.covariates.values(
+            source[rows], target[rows], design.covariate_centres, rows
+        )
         self._keep(FlowList.of(design, first[rows], second[rows], values), places)
 
 

@@ -84,9 +84,13 @@ class Covariates:
         return self.table.index.find(self.layer.pair_keys(source, target)) >= 0
 
     def values(
-        self, source: np.ndarray, target: np.ndarray, rows: np.ndarray | slice | None = None
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        centres: np.ndarray,
+        rows: np.ndarray | slice | None = None,
     ) -> np.ndarray:
-        """A row for each term and a column for each pair. Pairs outside the model get 0.
+        """A row for each term, less its centre. Pairs outside the model count as 0.
 
         `rows` are the pairs' places in the table, if those are known.
         """
@@ -109,8 +113,9 @@ class Covariates:
             return gap if variable.function == "absdiff" else 1 - np.sign(gap)
 
         values = np.empty((len(self), len(source)))
-        for row, formula in zip(values, self.formulas, strict=True):
-            row[:], row[outside] = formula(look_up), 0
+        for row, formula, centre in zip(values, self.formulas, centres, strict=True):
+            np.subtract(formula(look_up), centre, out=row)
+            row[outside] = -centre
             if not np.isfinite(row).all():
                 at = np.flatnonzero(~np.isfinite(row))[0]
                 raise InputError(

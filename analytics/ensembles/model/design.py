@@ -191,10 +191,9 @@ class Design:
         if not self.covariates:
             return np.empty((len(first), 0))
         source, target = self._node_numbers(first, second)
-        values = self.covariates.values(source, target)
+        values = self.covariates.values(source, target, self.covariate_centres)
         if self.averages_directions:
-            values = (values + self.covariates.values(target, source)) / 2
-        values -= self.covariate_centres[:, None]
+            values = (values + self.covariates.values(target, source, self.covariate_centres)) / 2
         values /= self.covariate_spreads[:, None]
         return np.ascontiguousarray(values.T)
 

@@ -31,6 +31,11 @@ _NO_DECAY = (
     "no finite decay with distance exists, because the links are as short, or as long, as the "
     "degrees allow; the models 'binned' and 'degree' apply"
 )
+_NO_RATES = (
+    "no rates of weights keep these strengths: some nodes that only hubs link have far heavier "
+    "links than the hubs' others, and would need unbounded weights with each other; a spatial "
+    "model, a covariate or `gravity` takes weights that multiply"
+)
 
 
 class CutoffError(FitError, InputError):
@@ -168,6 +173,8 @@ def _solved(problem: Problem, multipliers: np.ndarray, tol: float) -> tuple[Solu
     """The solution, and for each channel the standard error of its cost's parameter, or NaN."""
     solution = solve(problem, multipliers, tol)
     _check_slope(problem, solution)
+    if solution.residual > tol and problem.has_no_room(solution.multipliers):
+        raise FitError(_NO_RATES)
     if solution.residual > tol:
         raise FitError(
             f"the fit missed its tolerance of {tol:g}: after {solution.iterations} iterations the "

@@ -67,6 +67,7 @@ _ROUGH_TOLERANCE = 0.5
 _ROOM_TAKEN = 0.4
 # Where they move together, they leave at least this share.
 _ROOM_LEFT = 0.2
+_LEAST_ROOM = 1e-9
 # How exactly a cost's error is solved for, and the step of the difference that refines it.
 _ERROR_PRECISION, _NUDGE = 0.01, 1e-4
 # A fit that takes more steps than this lies near a boundary, where its system is ill-conditioned.
@@ -95,6 +96,10 @@ class Problem:
 
     def runs_away(self, multipliers: np.ndarray) -> bool:
         return bool((self.free[:, -1] & (np.abs(multipliers[:, -1]) > MOST_SLOPE)).any())
+
+    def has_no_room(self, multipliers: np.ndarray) -> bool:
+        """Whether some pair's mean weight is all but infinite."""
+        return bool((_headroom(self, multipliers) < _LEAST_ROOM).any())
 
     def residuals(self, expected: np.ndarray) -> Residuals:
         """The greatest misses: absolute for a count of links, relative for a cost or strength."""
@@ -163,7 +168,7 @@ def solve(problem: Problem, multipliers: np.ndarray, tol: float) -> Solution:
         if latest.residual < best.residual:
             best = latest
         elif latest.iterations > best.iterations + _MOST_STEPS_WITHOUT_GAIN:
-            break
+            return latest if problem.has_no_room(latest.multipliers) else best
     return best
 
 

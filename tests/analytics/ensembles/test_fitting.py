@@ -368,3 +368,13 @@ def test_real_weights_fit_where_two_rates_nearly_cancel():
         for node in np.flatnonzero(strengths)[::7]:
             expected = fit.expected_weight(ids[[node]], ids).sum()
             assert expected == pytest.approx(strengths[node], rel=2e-6)
+
+
+def test_strengths_that_no_rates_can_keep_are_refused_with_the_cause():
+    leaves, ring = np.arange(1, 200), np.arange(60, 200)
+    links = pd.DataFrame(
+        {"source": np.r_[0 * leaves, ring], "target": np.r_[leaves, np.roll(ring, 1)]}
+    )
+    links["weight"] = np.ceil(np.random.default_rng(0).lognormal(size=len(links)))
+    with pytest.raises(ip.FitError, match="no rates of weights keep these strengths"):
+        ip.fit(ip.Network.from_frames(links)["links"], "degree", weighted=True)

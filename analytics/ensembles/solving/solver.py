@@ -232,7 +232,9 @@ def _newton_steps(
             step = _quasi_newton(partial(hessian.solve, free, damping, precision), miss, history)
         if wedged:
             step *= min(_FIRST_CAUTION / caution.min(), 1)
-            while (_headroom(problem, multipliers + step) < _ROOM_LEFT * room).any():
+            # Rounding may have left less than no room, which no step could then improve on.
+            least = np.minimum(_ROOM_LEFT * room, room)
+            while (_headroom(problem, multipliers + step) < least).any():
                 step /= 2
         else:
             step = np.minimum(step, _headroom(problem, multipliers + np.minimum(step, 0)))

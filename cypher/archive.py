@@ -39,7 +39,7 @@ _READ = {
 }
 _LINK_IDS = (
     "UNWIND $ids AS one MATCH (n) WHERE id(n) = one WITH n SKIP 0 MATCH (n)-[r]->(m) "
-    "WHERE m:Node AND m.dataset = $dataset RETURN collect(id(r))"
+    "WITH r, m SKIP 0 WHERE m:Node AND m.dataset = $dataset RETURN collect(id(r))"
 )
 _SET_NODE = "SET x = $properties[i], x.dataset = $dataset, x._order = $first + i RETURN count(*)"
 _WRITE = {

@@ -90,8 +90,8 @@ class Node(_ReadOnly):
 
     def __db_push__(self, tx: Any, *_: Any) -> None:
         found = tx.evaluate(
-            "MATCH (n:Node {dataset: $key[0], kind: $key[1], id: $key[2]}) SET n += $changes "
-            "RETURN count(n)",
+            "MATCH (n:Node {dataset: $key[0], kind: $key[1], id: $key[2]}) "
+            "USING INDEX SEEK n:Node(dataset, id) SET n += $changes RETURN count(n)",
             key=list(self.__primaryvalue__),
             changes=self.__dict__.get("_changes", {}),
         )

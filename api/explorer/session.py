@@ -33,7 +33,10 @@ MATCH (n)-[r]-(m) WHERE elementId(n) = $node
   AND [type(r), coalesce(toStringOrNull(r.context), '')] IN $layers
 RETURN n, r, m ORDER BY r.weight DESC
 """
-_BY_ID = "UNWIND $ids AS id MATCH (n:Node {dataset: $dataset, id: id}) RETURN n"
+_BY_ID = """
+UNWIND $ids AS id MATCH (n:Node {dataset: $dataset, id: id}) USING INDEX SEEK n:Node(dataset, id)
+RETURN n
+"""
 
 
 class Session:

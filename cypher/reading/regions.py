@@ -80,9 +80,9 @@ class Region:
     def candidates(self, reader: Reader, node_count: int) -> np.ndarray:
         """The internal ids of all the nodes in the region, and of some beside it."""
         inside, own = "point.withinBBox(n.location, least, greatest)", "n.dataset = $dataset"
-        index, first, then = "POINT INDEX n:Node(location)", inside, own
+        index, first, then = "POINT INDEX SEEK n:Node(location)", inside, own
         if node_count < LEAST_NODES_FOR_INDEX:
-            index, first, then = "INDEX n:Node(dataset)", own, inside
+            index, first, then = "INDEX SEEK n:Node(dataset)", own, inside
         # SKIP 0 keeps the planner from joining both indexes.
         [(ids,)] = reader.run(
             "UNWIND $boxes AS box WITH box[0] AS least, box[1] AS greatest "

@@ -114,7 +114,7 @@ def find_nodes(reader: Reader, catalog: Catalog, ids: list[str]) -> np.ndarray:
     numbers = [int(id) for id in ids if id.isdecimal() and len(id) <= _LONGEST_NUMBER]
     [(found, internal)] = reader.run(
         "UNWIND $ids AS id MATCH (n:Node {dataset: $dataset, id: id}) "
-        "USING INDEX n:Node(dataset, id) RETURN collect(toString(id)), collect(id(n))",
+        "USING INDEX SEEK n:Node(dataset, id) RETURN collect(toString(id)), collect(id(n))",
         ids=ids + numbers,
     )
     if unknown := sorted(set(ids) - set(found)):
@@ -137,9 +137,8 @@ def _neighbourhood(reader: Reader, catalog: Catalog, chosen: dict[str, Any]) -> 
     for _ in range(chosen["hops"] if entries else 0):
         [(beyond,)] = reader.run(
             "UNWIND $ids AS node MATCH (n) WHERE id(n) = node WITH n SKIP 0 "
-            f"MATCH (n)-[r:{types}]-(m) "
-            "WHERE [type(r), coalesce(r.context, '')] IN $layers AND m.dataset = $dataset "
-            "RETURN collect(DISTINCT id(m))",
+            f"MATCH (n)-[r:{types}]-(m) WHERE [type(r), coalesce(r.context, '')] IN $layers "
+            "WITH DISTINCT m WHERE m.dataset = $dataset RETURN collect(id(m))",
             ids=edge,
             layers=[[entry.type, entry.context or ""] for entry in entries],
         )

@@ -27,14 +27,15 @@ PARTS_PER_DELETION = 64
 #: Past this many properties, those that most rows lack are sent row by row.
 MOST_SPARSE_COLUMNS = 8
 
-DATASET = "MATCH (d:Dataset {name: $dataset}) WHERE d.interplex_format IS NOT NULL"
+DATASET = """MATCH (d:Dataset {name: $dataset}) USING INDEX SEEK d:Dataset(name)
+WHERE d.interplex_format IS NOT NULL"""
 #: Gives each `Layer`, `Fit` and `Result` node as `x`.
 DESCRIBED = f"""{DATASET} MATCH (d)-[:HAS_LAYER|HAS_FIT|HAS_RESULT*1..2]->(x:Layer|Fit|Result)
 WHERE x.dataset = $dataset"""
-DATA = """MATCH (x:InterplexData {dataset: $dataset}) USING INDEX x:InterplexData(dataset, key)
-WHERE x.key STARTS WITH $prefix"""
+DATA = """MATCH (x:InterplexData {dataset: $dataset})
+USING INDEX SEEK x:InterplexData(dataset, key) WHERE x.key STARTS WITH $prefix"""
 DATA_OF_PREFIXES = "UNWIND $prefixes AS prefix " + DATA.replace("$prefix", "prefix")
-NODES = "MATCH (n:Node {dataset: $dataset}) USING INDEX n:Node(dataset)"
+NODES = "MATCH (n:Node {dataset: $dataset}) USING INDEX SEEK n:Node(dataset)"
 ORDERS = f"{NODES} WHERE n._order >= 0 RETURN collect(n._order), collect(id(n))"
 #: Gives `a` and `b` for each row `i`, having looked each node up once.
 ENDS = """UNWIND $ends AS end OPTIONAL MATCH (n) WHERE id(n) = end
@@ -333,10 +334,12 @@ def delete_links(
             return []
         pattern = f"(n)-[r:{'|'.join(map(quoted, sorted(types)))}]->(m)"
         condition += " AND m.dataset = $dataset"
-    where = "" if condition == "true" else f" WHERE {condition}"
+    found = f"MATCH {pattern}"
+    if condition != "true":
+        found += f" WITH n, r, m SKIP 0 WHERE {condition}"
     start = NODES if among is None else "UNWIND $among AS node MATCH (n) WHERE id(n) = node"
     [(ids, counts)] = run(
-        f"{start} WITH n, COUNT {{ {pattern}{where} }} AS links WHERE links > 0 "
+        f"{start} WITH n, COUNT {{ {found} }} AS links WHERE links > 0 "
         # Links were made in the order of their sources, and the newest are the cheapest to unlink.
         "WITH n, links ORDER BY n._order DESC RETURN collect(id(n)), collect(links)",
         among=among,
@@ -346,7 +349,7 @@ def delete_links(
     limit = 2 * BATCH_ROWS
     query = (
         "UNWIND $ids AS node MATCH (n) WHERE id(n) = node AND n.dataset = $dataset "
-        f"CALL (n) {{ MATCH {pattern}{where} RETURN r }} "
+        f"CALL (n) {{ {found} RETURN r }} "
         f"WITH r LIMIT {limit} DELETE r RETURN count(*)"
     )
     return [

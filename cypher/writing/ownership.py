@@ -71,8 +71,8 @@ def own_relationships(
     )
     if stems is None:
         rows += reader.run(
-            f"{NODES} CALL (n) {{ MATCH (n)<-[r]-(m) WHERE NOT {_INSIDE} RETURN r }} "
-            f"{about}, null, {here}"
+            f"{NODES} CALL (n) {{ MATCH (n)<-[r]-(m) RETURN r, m }} "
+            f"WITH * WHERE NOT {_INSIDE} {about}, null, {here}"
         )
     return [
         OwnRelationship(id, type, context, source and tuple(source), target and tuple(target))

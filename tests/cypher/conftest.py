@@ -123,16 +123,6 @@ def graph(db, dataset):
     return sorted(repr(row).replace(repr(dataset), "it") for row in rows)
 
 
-def operators(db, query, parameters):
-    """The steps of the server's plan for a query."""
-    text = query.replace("CYPHER 5 ", "CYPHER 5 EXPLAIN ", 1)
-    text = f"EXPLAIN {query}" if text == query else text
-    plans = [db.driver.execute_query(text, parameters).summary.plan]
-    for plan in plans:
-        plans += plan.get("children", [])
-    return " ".join(plan["operatorType"] for plan in plans)
-
-
 def assert_same(pulled, network):
     assert pulled.layers == network.layers
     assert list(pulled.kinds) == list(network.kinds)
@@ -193,5 +183,5 @@ def _at_commit(number, after, action, patch):
 @pytest.fixture(scope="session")
 def kit():
     """The helpers above."""
-    helpers = transport, fit_like, samples_like, graph, operators, assert_same
+    helpers = transport, fit_like, samples_like, graph, assert_same
     return SimpleNamespace(**{helper.__name__: helper for helper in helpers})

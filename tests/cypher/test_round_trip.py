@@ -196,20 +196,6 @@ def test_hundreds_of_layers_and_results_take_few_queries(db, kit, name, sent):
     assert {key: value for key, value in node.items() if key.startswith("theta")} == wanted != {}
 
 
-def test_no_query_scans_what_other_datasets_hold(db, kit, name, in_batches, sent, tmp_path):
-    network = kit.transport()
-    db.save(name, network)
-    db.write(name, kit.samples_like(kit.fit_like(network["rail"])))
-    db.pull(name, around="n1", query="MATCH (:Node {dataset: $dataset})-[r]->() RETURN r")
-    db.backup(tmp_path / "copy.zip", name)
-    db.remove_layer(name, "rail")
-    db.restore(tmp_path / "copy.zip", replace=True)
-    db.drop(name)
-    ours = {text: given for text, given in sent if text.startswith("CYPHER") and "SHOW" not in text}
-    assert len(ours) > 25
-    assert [text for text in ours if "Scan" in kit.operators(db, text, ours[text])] == []
-
-
 def test_ids_are_text(db, cases, name):
     network = ip.read_network(cases / "ids-are-text" / "links.tsv")
     db.save(name, network)

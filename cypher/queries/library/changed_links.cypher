@@ -5,10 +5,11 @@
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
 UNWIND [[$dataset, -1], [$other, 1]] AS side
 CALL (side) {
-  MATCH (a:Node {dataset: side[0]}) USING INDEX a:Node(dataset)
-  CALL (a) { MATCH (a)-[r]->(b) WHERE b.dataset = a.dataset RETURN r, b }
+  MATCH (a:Node {dataset: side[0]}) USING INDEX SEEK a:Node(dataset)
+  CALL (a) { MATCH (a)-[r]->(b) RETURN r, b }
+  WITH * WHERE b.dataset = a.dataset
   WITH type(r) AS type, r.context AS context, collect([a, b]) AS pairs
-  MATCH (d:Dataset {name: side[0]})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+  MATCH (d:Dataset {name: side[0]})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
   WHERE type = l.type AND (l.context IS NULL OR context = l.context)
     AND ($layer IS NULL OR l.name = $layer)
   UNWIND pairs AS pair

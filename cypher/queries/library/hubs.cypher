@@ -3,15 +3,19 @@
 // $kind (kind = null): only nodes of this kind
 // $limit (integer = 20): the most rows to give
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
 WHERE l.derived_from IS NULL
 WITH l.type AS type, l.source_kind <> l.target_kind
   OR coalesce(l.source_layer, '') <> coalesce(l.target_layer, '') AS between
 WITH collect(DISTINCT CASE WHEN between THEN type END) AS inter_types,
   collect(DISTINCT CASE WHEN NOT between THEN type END) AS intra_types
-MATCH (n:Node {dataset: $dataset}) USING INDEX n:Node(dataset)
+MATCH (n:Node {dataset: $dataset}) USING INDEX SEEK n:Node(dataset)
 WHERE $kind IS NULL OR n.kind = $kind
-WITH n, COUNT { (n)-[r]-({dataset: $dataset}) WHERE type(r) IN intra_types } AS intra,
-  COUNT { (n)-[r]-({dataset: $dataset}) WHERE type(r) IN inter_types } AS inter
+CALL (n, intra_types, inter_types) {
+  MATCH (n)-[r]-(m)
+  WITH r, m SKIP 0 WHERE m.dataset = $dataset
+  RETURN count(CASE WHEN type(r) IN intra_types THEN 1 END) AS intra,
+    count(CASE WHEN type(r) IN inter_types THEN 1 END) AS inter
+}
 RETURN n.id AS id, n[$names[n.kind]] AS name, n.kind AS kind, intra + inter AS degree, intra, inter
 ORDER BY degree DESC, id, kind LIMIT $limit

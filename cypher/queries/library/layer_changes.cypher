@@ -4,10 +4,11 @@
 // $after (layer): the later one
 // $change (change = null): only gained, lost or reweighted
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(old {name: $before}) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(old {name: $before})
+USING INDEX SEEK d:Dataset(name)
 MATCH (d)-[:HAS_LAYER]->(new {name: $after})
 WITH old, new, old.directed OR coalesce(old.source_layer <> old.target_layer, false) AS ordered
-MATCH (a:Node {dataset: $dataset}) USING INDEX a:Node(dataset)
+MATCH (a:Node {dataset: $dataset}) USING INDEX SEEK a:Node(dataset)
 CALL (a, old, new, ordered) {
   MATCH (a)-[r]-(b)
   WITH r, b, type(r) = old.type AND (old.context IS NULL OR r.context = old.context) AS in_old,

@@ -1,19 +1,19 @@
 // How many links each two layers share. Directions count where both layers have them.
 // $dataset (dataset): the dataset
 // $limit (integer = 20): the most rows to give
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
 WHERE l.derived_from IS NULL
 WITH collect(DISTINCT l.type) AS types
-MATCH (a:Node {dataset: $dataset}) USING INDEX a:Node(dataset)
-CALL (a) { MATCH (a)-[r]->(b) WHERE b.dataset = a.dataset RETURN r, b }
-WITH * WHERE type(r) IN types
+MATCH (a:Node {dataset: $dataset}) USING INDEX SEEK a:Node(dataset)
+CALL (a) { MATCH (a)-[r]->(b) RETURN r, b }
+WITH * WHERE b.dataset = a.dataset AND type(r) IN types
 WITH *, [a.kind, a.id] < [b.kind, b.id] AS forward
 WITH r, forward, CASE WHEN forward THEN [a, b] ELSE [b, a] END AS ends
 WITH ends[0] AS a, ends[1] AS b, collect(DISTINCT [type(r), r.context, forward]) AS marks
 WHERE size(marks) > 1
 WITH marks, count(*) AS pairs
 WITH pairs, COLLECT {
-  MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+  MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
   WITH l, [mark IN marks
     WHERE mark[0] = l.type AND (l.context IS NULL OR mark[1] = l.context) | mark[2]] AS ways
   WHERE size(ways) > 0

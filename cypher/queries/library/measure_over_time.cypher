@@ -3,15 +3,16 @@
 // $kind (kind = null): only nodes of this kind
 // $measure (measure = "degree"): degree, strength, or a measure that is stored for each layer
 // $family (text = null): only the layers of this family
-MATCH (n:Node {dataset: $dataset}) USING INDEX n:Node(dataset)
+MATCH (n:Node {dataset: $dataset}) USING INDEX SEEK n:Node(dataset)
 WHERE $kind IS NULL OR n.kind = $kind
 CALL (n) {
-  MATCH (n)-[r]-({dataset: $dataset})
+  MATCH (n)-[r]-(m)
+  WITH r, m SKIP 0 WHERE m.dataset = $dataset
   RETURN type(r) AS type, r.context AS context, count(*) AS degree,
     sum(coalesce(r.weight, 1.0)) AS strength
 }
 WITH type, context, collect([n, degree, strength]) AS members
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
 WHERE l.time IS NOT NULL AND CASE WHEN $family IS NULL THEN l.derived_from IS NULL
   ELSE l.family = $family END
 WITH l, type, context, members WHERE type = l.type AND (l.context IS NULL OR context = l.context)

@@ -5,14 +5,14 @@
 // $measure (measure = "degree"): degree, strength, or a measure that is stored for each layer
 // $family (text = null): only the layers of this family
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
 WHERE l.time IS NOT NULL AND CASE WHEN $family IS NULL THEN l.derived_from IS NULL
   ELSE l.family = $family END
-MATCH (n:Node {dataset: $dataset, id: $id}) USING INDEX n:Node(dataset, id)
+MATCH (n:Node {dataset: $dataset, id: $id}) USING INDEX SEEK n:Node(dataset, id)
 WHERE n.kind IN [l.source_kind, l.target_kind] AND ($kind IS NULL OR n.kind = $kind)
 CALL (n, l) {
-  MATCH (n)-[r]-({dataset: $dataset})
-  WHERE type(r) = l.type AND (l.context IS NULL OR r.context = l.context)
+  MATCH (n)-[r]-(m) WHERE type(r) = l.type AND (l.context IS NULL OR r.context = l.context)
+  WITH r, m SKIP 0 WHERE m.dataset = $dataset
   RETURN count(*) AS degree, sum(coalesce(r.weight, 1.0)) AS strength
 }
 RETURN l.time AS time, l.name AS layer, n.id AS id, n[$names[n.kind]] AS name, n.kind AS kind,

@@ -5,13 +5,13 @@
 // $source_kind (kind = null): the source's kind, where kinds share an id
 // $target_kind (kind = null): the target's kind
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
 WHERE l.derived_from IS NULL
 WITH collect(l) AS layers, collect(DISTINCT l.type) AS types,
   collect(DISTINCT CASE WHEN l.directed THEN l.type END) AS one_way
-MATCH (a:Node {dataset: $dataset, id: $source}) USING INDEX a:Node(dataset, id)
+MATCH (a:Node {dataset: $dataset, id: $source}) USING INDEX SEEK a:Node(dataset, id)
 WHERE $source_kind IS NULL OR a.kind = $source_kind
-MATCH (b:Node {dataset: $dataset, id: $target}) USING INDEX b:Node(dataset, id)
+MATCH (b:Node {dataset: $dataset, id: $target}) USING INDEX SEEK b:Node(dataset, id)
 WHERE $target_kind IS NULL OR b.kind = $target_kind
 WITH layers, types, one_way, a, b SKIP 0
 MATCH route = SHORTEST 1 (a) ((x)-[r]-(y) WHERE type(r) IN types AND y.dataset = $dataset

@@ -4,17 +4,17 @@
 // $fit (fit = null): the fit; by default the layer's latest
 // $limit (integer = 20): the most rows to give
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
-MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l {name: $layer}) USING INDEX d:Dataset(name)
+MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l {name: $layer}) USING INDEX SEEK d:Dataset(name)
 MATCH (l)-[:HAS_FIT]->(f {name: $fit})
 // A large fit lists the nodes where its 100 least likely links start.
 WITH l, f.p_property AS key, CASE WHEN $limit <= 100 THEN f._shortlist END AS starts
 CALL (starts) {
   UNWIND starts AS id
-  MATCH (a:Node {dataset: $dataset, id: id}) USING INDEX a:Node(dataset, id)
+  MATCH (a:Node {dataset: $dataset, id: id}) USING INDEX SEEK a:Node(dataset, id)
   RETURN a
   UNION ALL
   WITH * WHERE starts IS NULL
-  MATCH (a:Node {dataset: $dataset}) USING INDEX a:Node(dataset)
+  MATCH (a:Node {dataset: $dataset}) USING INDEX SEEK a:Node(dataset)
   RETURN a
 }
 CALL (a) { MATCH (a)-[r]->(b) RETURN r, b }

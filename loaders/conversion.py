@@ -20,6 +20,7 @@ from interplex.core.ingest.draft import (
     outlines_as_json,
     outlines_from_json,
 )
+from interplex.core.ingest.long_numbers import frame_of_records, unrounded
 from interplex.core.ingest.rows import Rows, as_text, text_series
 from interplex.core.layer import DEFAULT_LAYER, Layer
 from interplex.core.network import Network, as_network
@@ -199,13 +200,13 @@ def from_networkx(
         )
         for key, own in values.items()
     ]
-    nodes = pd.DataFrame(values.values(), range(len(ids)))
+    nodes = frame_of_records(list(values.values()))
     numbers = {key: at for at, key in enumerate(values)}
     layers = {}
     for name, each in graphs.items():
         edges = list(each.edges(data=True))
         pairs = [(numbers[start], numbers[end]) for start, end, _ in edges]
-        table = pd.DataFrame([attributes for *_, attributes in edges], range(len(edges)))
+        table = frame_of_records([attributes for *_, attributes in edges])
         if _FIRST_END in table:
             table[_FIRST_END] = [
                 numbers.get(attributes.get(_FIRST_END)) for *_, attributes in edges
@@ -252,10 +253,7 @@ def from_igraph(
     """
     if not hasattr(graph, "get_edgelist"):
         raise InputError(f"Expected an igraph graph, not {type(graph).__name__}.")
-    nodes, links = (
-        pd.DataFrame({name: each[name] for name in each.attributes()}, range(len(each)))
-        for each in (graph.vs, graph.es)
-    )
+    nodes, links = _igraph_attributes(graph.vs), _igraph_attributes(graph.es)
     ids = nodes.index.astype(TEXT)
     if "name" in nodes and nodes["name"].notna().all():
         names = nodes.assign(name=nodes["name"].map(str))
@@ -268,6 +266,11 @@ def from_igraph(
     layers = {None: (edge_array(graph), links, graph.is_directed())}
     choices = Choices(directed, kind, duplicates, skip_invalid, keep_zeros, time, crs)
     return _from_graph(with_own_columns(nodes, id=ids), layers, declared, columns, choices)
+
+
+def _igraph_attributes(sequence: Any) -> pd.DataFrame:
+    columns = {name: sequence[name] for name in sequence.attributes()}
+    return unrounded(pd.DataFrame(columns, range(len(sequence))), columns.__getitem__)
 
 
 def _from_graph(

@@ -11,6 +11,7 @@ import pandas as pd
 from interplex.core.errors import InputError, not_found, some
 from interplex.core.ingest.columns import LINK_ROLES, fold, spare_name
 from interplex.core.ingest.draft import Direction, Outline, direction_of
+from interplex.core.ingest.long_numbers import first_rounded, rounded_cause
 from interplex.core.ingest.numbers import column_numbers, user_columns
 from interplex.core.ingest.rows import SKIP_HINT, Rows, encode, groups, join
 from interplex.core.ingest.times import parse_time
@@ -34,6 +35,9 @@ class LinkRows:
         self.tables = tables
         self.starts = np.cumsum([0, *map(len, tables)])
         (self.source, self.target), self.ids = encode(tables, "source", "target")
+        if (rounded := first_rounded(self.ids)) is not None:
+            row = int(np.argmax((self.source == rounded) | (self.target == rounded)))
+            raise InputError(f"{self.where(row)}: {rounded_cause(self.ids[rounded])}")
         self.weight = join([_weights(rows) for rows in tables], float)
         others = [user_columns(rows, tuple(LINK_ROLES)) for rows in tables]
         wide = any(frame.shape[1] for frame in others)

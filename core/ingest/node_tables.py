@@ -9,6 +9,7 @@ import pandas as pd
 
 from interplex.core.errors import InputError, some
 from interplex.core.ingest.columns import NODE_ROLES
+from interplex.core.ingest.long_numbers import first_rounded, rounded_cause
 from interplex.core.ingest.numbers import column_numbers, user_columns
 from interplex.core.ingest.rows import SKIP_HINT, Rows, encode, groups, skip_hint, texts_of
 from interplex.core.nodes import NodeSet
@@ -50,6 +51,8 @@ def build_node_sets(
 
 def _checked(rows: Rows, report: Report, skip_invalid: bool) -> pd.DataFrame:
     ids = texts_of(rows, "id")
+    if (rounded := first_rounded(ids)) is not None:
+        raise rows.error(rounded, rounded_cause(ids[rounded]))
     axes = {}
     invalid = np.zeros(len(rows), bool)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from interplex.core.errors import InputError
+from interplex.core.ingest.long_numbers import has_long
 from interplex.core.ingest.rows import ARROW_TEXT, Rows, as_text, text_series
 
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "Null", "\\N")
@@ -74,7 +75,11 @@ def user_columns(rows: Rows, taken: tuple[str, ...]) -> pd.DataFrame:
         for name in frame:
             if isinstance(frame[name].dtype, pd.StringDtype):
                 frame[name] = _typed(rows, name)
-    return frame
+    # Beside a table or a layer that lacks the column, plain integers would become floats.
+    plain = frame.select_dtypes([np.int64, np.uint64])
+    nullable = {"i": "Int64", "u": "UInt64"}
+    long = {name: nullable[own.dtype.kind] for name, own in plain.items() if has_long(own)}
+    return frame.astype(long) if long else frame
 
 
 def _typed(rows: Rows, name: str) -> pd.Series | np.ndarray:

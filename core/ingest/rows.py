@@ -1,6 +1,6 @@
 """A table that knows where its rows came from, and its cells as ids."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from interplex.core.errors import InputError, some
+from interplex.core.ingest.long_numbers import LEAST_LONG, unrounded
 from interplex.core.report import Report
 from interplex.core.text import TEXT
 
@@ -63,17 +64,22 @@ def skip_hint(bad: np.ndarray, otherwise: str) -> str:
 def as_rows(table: Any, what: str) -> Rows:
     """Take a user's DataFrame, or anything that pandas makes one of."""
     try:
-        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
+        frame = table if isinstance(table, pd.DataFrame) else _frame(table)
     except (TypeError, ValueError):
         raise InputError(f"{what} must be a DataFrame, not {type(table).__name__}.") from None
     return Rows(frame.rename(columns=str), what)
+
+
+def _frame(table: Any) -> pd.DataFrame:
+    table = list(table) if isinstance(table, Iterator) else table
+    return unrounded(pd.DataFrame(table), lambda name: pd.DataFrame(table, dtype=object)[name])
 
 
 def as_text(column: pd.Series | pd.Index) -> pa.ChunkedArray:
     """Each value as text, and "" where there is none."""
     if column.dtype.kind == "f" or not isinstance(column.dtype, pd.StringDtype):
         # pandas turns a column of whole numbers into floats as soon as one is missing.
-        whole = column.dtype.kind == "f" and (abs(column.dropna()) < 2**53).all()
+        whole = column.dtype.kind == "f" and (abs(column.dropna()) < LEAST_LONG).all()
         whole = whole and (column.dropna() % 1 == 0).all()
         column = (column.astype("Int64") if whole else column).astype(TEXT)
     cells = pa.array(column.array)

@@ -168,7 +168,7 @@ def decode(values: list[Any], described: Any = None) -> pd.Series:
             pass
     held = pd.api.types.infer_dtype(loose)
     if series.hasnans and held in ("integer", "boolean"):
-        return series.convert_dtypes()
+        return series.astype("Int64" if held == "integer" else "boolean")
     return series.astype(TEXT) if held == "string" else series.infer_objects()
 
 

@@ -16,6 +16,7 @@ from interplex.core.ingest.draft import Draft
 from interplex.core.ingest.frames import node_rows, sample_endpoints
 from interplex.core.ingest.geometry import WGS84, coordinate_system, geo_library, shapes_from_text
 from interplex.core.ingest.lines import draft_of_lines
+from interplex.core.ingest.long_numbers import unrounded
 from interplex.core.ingest.rows import Rows
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
@@ -91,10 +92,15 @@ def read_features(file: File, layer: str | None, links: bool = True) -> tuple[An
         if len(of_links) > 1 or len(of_nodes) > 1:
             how = "Name one with sheet= (--sheet)" if links else "Call the one of nodes 'nodes'"
             raise InputError(f"{file.name} has the layers {some(shapes, 20)}. {how}.")
-        first, second = (
-            pyogrio.read_dataframe(file.data, layer=names[0], use_arrow=True) if names else None
-            for names in (of_links, of_nodes)
-        )
+
+        def read(layer: str) -> pd.DataFrame:
+            def original(name: str) -> list[Any]:
+                _, table = pyogrio.read_arrow(file.data, layer, columns=[name], read_geometry=False)
+                return table[name].to_pylist()
+
+            return unrounded(pyogrio.read_dataframe(file.data, layer, use_arrow=True), original)
+
+        first, second = (read(names[0]) if names else None for names in (of_links, of_nodes))
         return first, second
 
 

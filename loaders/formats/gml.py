@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from interplex.core.errors import InputError
 from interplex.core.ingest.draft import Draft
+from interplex.core.ingest.long_numbers import LEAST_LONG
 from interplex.core.ingest.rows import ARROW_TEXT, Rows, as_text, text_series
 from interplex.core.text import TEXT
 from interplex.loaders.formats.graphs import as_stream, edge_array, graph_draft, with_own_columns
@@ -59,13 +60,17 @@ def read_gml(file: File) -> Draft:
 
 
 def _check_shape(file: File) -> None:
-    """igraph reads only the first graph, and fills a column for each key that any element has."""
+    """igraph reads one graph, rounds long numbers, and fills a column for every key."""
     bare = pc.replace_substring_regex(
         pa.array(["\n" + file.text], ARROW_TEXT), r'(?m)^#.*|"[^"]*"', " "
     )
     if (graphs := pc.count_substring_regex(bare, r"[\s\]]graph\s*\[")[0].as_py()) > 1:
         raise InputError(f"{file.name} holds {graphs} graphs, and not one.")
     words = pc.unique(pc.ascii_split_whitespace(bare).values)
+    if len(long := words.filter(pc.match_substring_regex(words, r"^-?\d{16,}\]?$"))):
+        number = long[0].as_py().rstrip("]")
+        cause = f"the number {number} has more digits than GML holds. Put it in quotes."
+        raise file.error(file.text.count("\n", 0, file.text.index(number)) + 1, cause)
     keys = pc.sum(pc.match_substring_regex(words, r"(^|[\[\]])[A-Za-z_]")).as_py() or 0
     check_cells(file.name, keys * pc.count_substring(bare, "[")[0].as_py(), len(file.text))
 
@@ -79,7 +84,7 @@ def _attributes(sequence: Any) -> pd.DataFrame:
             column = column.astype(TEXT).replace("", None)
             escaped = column.str.contains("&", regex=False)
             column = column.mask(escaped, column[escaped].map(html.unescape))
-        elif ((column % 1 == 0) & (column.abs() < 2**53)).all():
+        elif ((column % 1 == 0) & (column.abs() < LEAST_LONG)).all():
             column = column.astype(np.int64)
         columns[name] = column
     return pd.DataFrame(columns, index=range(len(sequence)))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from interplex.core.errors import InputError
 from interplex.core.ingest.draft import Draft
+from interplex.core.ingest.long_numbers import frame_of_records
 from interplex.core.ingest.rows import Rows, among, as_text, text_series
 from interplex.loaders.formats.graphs import graph_draft, with_own_columns
 from interplex.loaders.formats.markup import uncollected
@@ -40,11 +41,10 @@ def parse_json(file: File) -> Any:
 
 
 def objects_frame(file: File, objects: list[dict[str, Any]]) -> pd.DataFrame:
-    """A row for each object, and a column for each key that any has."""
     keys = dict.fromkeys(chain.from_iterable(objects))
     check_cells(file.name, len(keys) * len(objects), len(file.text))
     with damaged(file.name, "JSON file"):
-        return pd.DataFrame(objects, range(len(objects)), list(keys))
+        return frame_of_records(objects, list(keys))
 
 
 @uncollected()

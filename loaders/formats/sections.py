@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from interplex.core.errors import InputError
+from interplex.core.ingest.long_numbers import exact, has_long
 from interplex.core.ingest.numbers import column_numbers
 from interplex.core.ingest.rows import Rows, as_text, text_series, tidy
 from interplex.core.text import TEXT
@@ -73,11 +74,15 @@ def typed(rows: Rows, types: Mapping[str, str], trim: bool = True) -> Rows:
         column = text_series(tidy(cells) if trim else cells, rows.frame.index).replace("", None)
         if types.get(name) == "number":
             values, bad = column_numbers(rows, name)
-            whole = (np.abs(values) < 2**53).all() and not column.head(100).str.contains(
-                "[.eE]"
-            ).any()
-            whole = whole and not column.str.contains("[.eE]").any()
-            columns[name] = values.astype(np.int64) if whole else values
+            # The first rows nearly always settle it.
+            whole = not any(
+                part.str.contains("[.eEfF]").any() for part in (column.head(100), column)
+            )
+            if whole and has_long(values):
+                columns[name] = exact(column.where(~np.isnan(values)))
+            else:
+                whole = whole and not np.isnan(values).any()
+                columns[name] = values.astype(np.int64) if whole else values
         elif types.get(name) == "boolean":
             truth = column.str.lower().map(_TRUTH)
             bad = np.flatnonzero(truth.isna() & column.notna())

@@ -8,9 +8,11 @@ from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from interplex.core.errors import InputError, some
 from interplex.core.ingest.columns import fold
+from interplex.core.ingest.long_numbers import LEAST_LONG, unrounded
 from interplex.core.ingest.rows import Rows
 from interplex.loaders.text.files import File, check_cells, check_expansion, check_size, damaged
 
@@ -34,7 +36,10 @@ def read_parquet(file: File) -> pd.DataFrame:
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         check_size(file.name, size)
         check_cells(file.name, about.num_rows * about.num_columns, len(file.data))
-        return parquet.read().to_pandas()
+        table = parquet.read()
+        if any(one.null_count and pa.types.is_integer(one.type) for one in table.columns):
+            return unrounded(table.to_pandas(), lambda name: table[str(name)].to_pylist())
+        return table.to_pandas()
 
 
 def numbered(frame: pd.DataFrame, origin: str) -> Rows:
@@ -101,6 +106,6 @@ def _sheets(file: File) -> list[Any]:
 def _cell_text(value: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float) and value.is_integer() and abs(value) < LEAST_LONG:
         return str(int(value))
     return "" if value is None else str(value)

@@ -1,6 +1,6 @@
 """False discoveries and power of `partial_correlation` and `differential`, on simulated truths.
 
-RUNS sets the number of tables in each row.
+RUNS sets the number of tables in each row, and ESTIMATOR that of the section `shapes`.
 """
 
 import os
@@ -157,6 +157,34 @@ def differences():
     print_table(rows, ip.differential)
 
 
+CURVES = {
+    "a line, r = 0.98": lambda x: x,
+    "a hinge": lambda x: 1.7 * np.maximum(x, 0),
+    "a U": lambda x: x**2 / 2**0.5,
+    "a sine": lambda x: np.sin(2 * x) / 0.7,
+    "a cubic": lambda x: (x**3 - 3 * x) / 2.4,
+}
+
+
+def shapes():
+    """Pairs with the same strong tie in both groups: the share with p ≤ 0.001, over 0.001."""
+    sizes, half = [(20, 20), (50, 50), (200, 200), (20, 200), (60, 400)], VARIABLES // 2
+    options = {"serial": False, "fdr": 1, "pairs": [(at, half + at) for at in range(half)]}
+    options["estimator"] = os.environ.get("ESTIMATOR")
+    print("| Tie |", " | ".join(f"{first} and {second}" for first, second in sizes), "|")
+    for name, curve in CURVES.items():
+        shares = []
+        for groups in sizes:
+            low = 0
+            for _ in range(20 * RUNS):
+                x = noise(sum(groups), half)
+                table = np.c_[x, curve(x) + 0.2 * noise(*x.shape)]
+                links = ip.differential(table, np.repeat(["a", "b"], groups), **options).links
+                low += np.count_nonzero(links.p_value <= 1e-3)
+            shares.append(f"{low / (20 * RUNS * half) / 1e-3:.1f}")
+        print(f"| {name} |", " | ".join(shares), "|")
+
+
 def fisher(first, second):
     z = np.arctanh(
         [np.corrcoef(own.T)[np.triu_indices(own.shape[1], 1)] for own in (first, second)]
@@ -206,4 +234,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(partial, differences, power, speed)
+    main(partial, differences, power, shapes, speed)

@@ -6,6 +6,7 @@ Its *bends* (a U, a fan or a wave) are compared as means of products, on a small
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,6 +21,15 @@ from interplex.analytics.information.differences.moments import (
     bend_correlations,
     ranked_variance,
     trend_correlations,
+    with_bends,
+)
+from interplex.analytics.information.differences.small_groups import (
+    INFLATION_NOISE,
+    curvature_of,
+    curved_inflation,
+    pooled_inflation,
+    rank_inflation,
+    rank_shortfall,
 )
 from interplex.analytics.information.estimators.products import SHAPES
 from interplex.analytics.information.estimators.protocol import Estimates, Tile
@@ -42,9 +52,6 @@ _BENDS = [shape for shape in SHAPES if shape.count(0) == 1]
 _SMOOTH_ENOUGH = 0.995
 #: A variable's usual inflation is its median with so many others.
 _PANEL = 128
-#: One pair's inflation counts where it exceeds the usual one by this over √n, which chance seldom
-#: does. Otherwise its noise would cost power on Gaussian data.
-_INFLATION_NOISE = 3
 _NEWTON_STEPS = 3
 #: Where the groups' attenuations differ by more than this share, these parts of that are tried.
 _ALIKE, _PARTS = 0.1, (0.25, 0.5, 0.75)
@@ -61,6 +68,8 @@ class Contrast(NamedTuple):
     n: np.ndarray
     #: The inverse of the variance of z, or 0.
     weight: np.ndarray
+    #: The inflation that the pair's own moments show, and that which `weight` allows for.
+    inflations: tuple[np.ndarray, np.ndarray]
     #: The lowest fidelity of either end in any group.
     fidelity: np.ndarray
 
@@ -112,19 +121,22 @@ class Comparison:
             own = np.where(known, np.maximum(inflation, concentration), 0)
             pooled = (own * counted).sum(axis=0) / np.maximum(counted.sum(axis=0), 1)
             inflation = np.where(tied, np.maximum(own, pooled), inflation)
-        inflation -= _INFLATION_NOISE / np.sqrt(np.maximum(n, 1))
-        for widened, usual, (x, y), shared in zip(
-            inflation, self.usual_inflation, blocks, n, strict=True
+        allowed = inflation - INFLATION_NOISE / np.sqrt(np.maximum(n, 1))
+        weight = np.where(known, n - terms - 1.5, 0)
+        for widened, held, usual, (x, y), shared in zip(
+            allowed, weight, self.usual_inflation, blocks, n, strict=True
         ):
             np.fmax(widened, np.add.outer(usual[tile.rows], usual[tile.columns]) / 2, out=widened)
             if self.parts[0].covariates:
                 np.fmax(widened, shared * (x.variances[0] @ y.variances[0].T), out=widened)
             if self.parts[0].serial:
                 # Bartlett's formula: series with a memory hold fewer independent samples.
-                widened *= 1 + 2 * np.maximum(x.memory[0] @ y.memory[0].T, 0)
-        weight = np.where(known, (n - terms - 1.5) / inflation, 0)
+                held /= 1 + 2 * np.maximum(x.memory[0] @ y.memory[0].T, 0)
+        np.divide(weight, allowed, out=weight, where=known)
         tested = np.where(known.sum(axis=0) > 1, 1.0, np.nan)
-        return Estimates(tested, None, Contrast(blocks, r, n, weight, fidelity))
+        return Estimates(
+            tested, None, Contrast(blocks, r, n, weight, (inflation, allowed), fidelity)
+        )
 
     def levels(
         self, tile: Tile, estimates: Estimates, wanted: np.ndarray, least: int
@@ -158,7 +170,7 @@ class Comparison:
         r, n, weight = (_at(own, cells) for own in (contrast.r, contrast.n, contrast.weight))
         p, size, known = np.ones(len(cells)), _range(r), weight > 0
         # Ranks cannot tell apart the correlations that lie nearer to 1 than this.
-        ranked = self.parts[0].name != "pearson"
+        ranked = (name := self.parts[0].name) != "pearson"
         limit = 1 - 1 / np.where(known, n, np.inf).min(axis=0) if ranked else NEARLY_ONE
         r = np.where(known, r, 0).clip(-limit, limit)
         z = np.arctanh(r) - r / (2 * np.maximum(n - 1, 1))
@@ -166,17 +178,59 @@ class Comparison:
         freedom = known.sum(axis=0) - 1
         at = _beyond(_squares(z, weight), freedom, most)
         z, weight, cells = z[:, at], weight[:, at], cells[at]
-        deviance = _deviance(z - _common_z(z, weight), weight)
+        n = np.where(weight > 0, n[:, at], 0)
+        i, j = np.divmod(cells, len(tile.columns))
+        first, second = tile.rows[i], tile.columns[j]
+        usual = (self.usual_inflation[:, first] + self.usual_inflation[:, second]) / 2
+        weight *= _share_held(name, contrast, cells, z, n, usual)
+        shortfall = rank_shortfall(name, z, n)
+        # The shortfall is known only for Gaussian pairs, so it may not make a difference.
+        deviance = np.minimum(_least_deviance(z, weight), _least_deviance(z + shortfall, weight))
         weakened = contrast.fidelity.take(cells) < UNTIED
         weakened |= not ranked or bool(self.parts[0].covariates.depths)
         if weakened.any():
-            i, j = np.divmod(cells[weakened], len(tile.columns))
-            products = self.coefficients[:, tile.rows[i]] * self.coefficients[:, tile.columns[j]]
+            own = self.coefficients
+            products = own[:, first[weakened]] * own[:, second[weakened]]
             products = np.ascontiguousarray(products.transpose(2, 0, 1))
             latent = _least_latent_deviance(z[:, weakened], weight[:, weakened], products)
             deviance[weakened] = np.minimum(deviance[weakened], latent)
         p[at] = chdtrc(freedom[at], deviance)
         return p, size
+
+
+def _share_held(
+    estimator: str,
+    contrast: Contrast,
+    cells: np.ndarray,
+    z: np.ndarray,
+    n: np.ndarray,
+    usual: np.ndarray,
+) -> np.ndarray:
+    """How much of each group's weight remains, once the groups have been looked at together."""
+    shown, allowed = (np.where(n > 0, _at(own, cells), 1) for own in contrast.inflations)
+    # Ties bend a straight link, and their moments are pooled already. Only the fidelity of normal
+    # scores tells ties from a skew.
+    told = estimator in ("smooth", "gaussian")
+    fidelity = contrast.fidelity.take(cells) if told else np.ones(len(cells))
+    inflations = [
+        np.where(fidelity >= UNTIED, pooled_inflation(estimator, shown, usual, n), 1),
+        curved_inflation(_curvature(contrast, cells, n, fidelity >= _SMOOTH_ENOUGH), z, n),
+        rank_inflation(estimator, z, n),
+    ]
+    return allowed / reduce(np.maximum, inflations, allowed)
+
+
+def _curvature(
+    contrast: Contrast, cells: np.ndarray, n: np.ndarray, asked: np.ndarray
+) -> np.ndarray:
+    """How much the links bend in all the groups together, or 0 where that is not `asked`."""
+    curvature = np.zeros(len(cells))
+    if len(at := np.flatnonzero(asked)):
+        scores = [(with_bends(rows), with_bends(columns)) for rows, columns in contrast.blocks]
+        for shape in _BENDS:
+            found = [(x[shape[0]] @ y[shape[1]].T).take(cells[at]) for x, y in scores]
+            curvature[at] += curvature_of(shape, np.array(found), n[:, at])
+    return curvature
 
 
 def _bend(
@@ -255,13 +309,13 @@ def _deviance(residual: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return 2 * (weight * np.log(np.cosh(residual))).sum(axis=0)
 
 
-def _common_z(z: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The z of least deviance, by steps from the weighted mean."""
+def _least_deviance(z: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The deviance of the best common z, which is found by steps from the weighted mean."""
     share = weight / weight.sum(axis=0)
     common = (share * z).sum(axis=0)
     for _ in range(_NEWTON_STEPS):
         common += (share * np.tanh(z - common)).sum(axis=0)
-    return common
+    return _deviance(z - common, weight)
 
 
 def _least_latent_deviance(z: np.ndarray, weight: np.ndarray, products: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from interplex.analytics.information.estimators.scores import Block
+from interplex.analytics.information.samples.order import unit_rows
 
 #: Below this, a sum of squared scores is rounding noise.
 _VANISHED = 1e-6
@@ -63,6 +64,17 @@ def bend_correlations(
     n = np.maximum(shared, 1)
     mean = x @ y.T / n
     return mean, (x * x) @ (y * y).T / n - mean * mean
+
+
+def with_bends(block: Block) -> list[np.ndarray]:
+    """The scores of degree 1 to 3. Where there is only the first, the others are its powers."""
+    scores = list(block.scores)
+    while len(scores) < 3:
+        own = _centred(scores[0] * scores[-1], _present(block))
+        for earlier in scores:
+            own -= earlier * (own * earlier).sum(axis=1, keepdims=True)
+        scores.append(unit_rows(own))
+    return scores
 
 
 def ranked_variance(rows: Block, columns: Block, shape: tuple[int, int]) -> np.ndarray:

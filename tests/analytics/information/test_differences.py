@@ -77,6 +77,28 @@ def test_a_wave_that_both_groups_have_is_no_difference():
     assert len(p) == 200 and p.min() > 1e-4
 
 
+@pytest.mark.parametrize(
+    ("curve", "sizes", "estimator"),
+    [
+        (lambda x: x, (60, 400), None),
+        (lambda x: x, (200, 200), "spearman"),
+        (lambda x: 1.7 * np.maximum(x, 0), (50, 50), None),
+        (lambda x: (x**3 - 3 * x) / 2.4, (50, 50), None),
+        (lambda x: (x**3 - 3 * x) / 2.4, (60, 400), "gaussian"),
+        (np.square, (200, 200), "spearman"),
+        (lambda x: np.sin(2 * x), (20, 200), "pearson"),
+    ],
+)
+def test_a_strong_or_curved_tie_in_both_groups_is_no_difference(curve, sizes, estimator):
+    rng, pairs, p = np.random.default_rng(0), [(at, 200 + at) for at in range(200)], []
+    for _ in range(12):
+        x = rng.normal(size=(sum(sizes), 200))
+        groups = np.split(np.c_[x, curve(x) + rng.normal(0, 0.2, x.shape)], sizes[:1])
+        p.append(compared(*groups, fdr=1, pairs=pairs, estimator=estimator).links.p_value)
+    p = pd.concat(p)
+    assert len(p) == 2400 and (p <= 0.01).mean() < 0.015
+
+
 def test_it_has_nearly_the_power_of_fishers_z():
     a, b = np.random.default_rng(0).normal(size=(2, 100, 200))
     a[:, 1::2] = 0.6 * a[:, ::2] + 0.8 * a[:, 1::2]

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interplex.analytics.ensembles.model.design import Design
+from interplex.analytics.ensembles.model.design import MANY_ROLES, Design
 from interplex.analytics.ensembles.model.families import Binary, Weighted
 from interplex.analytics.ensembles.solving.anchoring import (
     NEARLY_MET,
@@ -59,6 +59,8 @@ _OVERSHOOT = 0.7
 _MOST_SLOPE_GROWTH = 1.7
 # The last few steps refine the Hessian if they are short, and it is kept after a tiny one.
 _STEPS_REMEMBERED, _SHORT_STEP, _TINY_STEP = 5, 0.5, 0.02
+# A multiplier with less curvature than this has links that are all but certain.
+_CERTAIN_CURVATURE = 0.05
 # Scaling moves a multiplier by this share of its log miss, since its partners move too.
 _SCALING_STEP = 0.6
 # Rough sums are left once no degree misses by more than this.
@@ -177,12 +179,13 @@ def _newton_steps(
 ) -> Iterator[Solution]:
     """Given `tol`, most steps may take rough sums. Their residual counts as infinite."""
     design, family, free = problem.design, problem.family, problem.free
+    large = design.role_count > MANY_ROLES
     sums = AnchoredSum(problem.pair_sum, tol)
     expected = sums(multipliers)
     sketch, drift, hessian = None, np.zeros_like(multipliers), None
     oversample, curvature = _first_oversample(problem), expected
     caution, moved = np.full_like(multipliers, _FIRST_CAUTION), 0.0
-    sizes = Residuals(np.inf, np.inf)
+    sizes, toil = Residuals(np.inf, np.inf), 0
     history: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_STEPS_REMEMBERED)
     shared, settling = free & (np.arange(design.size) >= design.role_count), False
 
@@ -195,12 +198,15 @@ def _newton_steps(
         yield Solution(multipliers, expected, residual, iterations, sketch if solved else None)
         # On the way to a boundary, each long step would otherwise need a sketch of its own.
         advancing = moved > _SHORT_STEP and np.less(sizes, _GOOD_GAIN * np.array(earlier)).any()
-        strays = design.role_count // _ROLES_PER_STRAY if iterations <= _EASY_STEPS else 0
+        # The remedies for a hard fit are dear in a large one, so its steps that gain do not count.
+        toil += not (advancing and large)
+        hard = toil > _EASY_STEPS
+        strays = 0 if hard else design.role_count // _ROLES_PER_STRAY
         drifted = np.abs(drift) > _SKETCH_DRIFT
         outdated = np.count_nonzero(drifted) > strays or drifted[:, design.role_count :].any()
         if sketch is None or (sketch.sampled and outdated and not advancing):
             sketch = hessian = None
-            if iterations > _EASY_STEPS and design.role_count <= _MOST_THOROUGH_ROLES:
+            if hard and design.role_count <= _MOST_THOROUGH_ROLES:
                 sketch = _thorough_sketch(problem, multipliers, oversample, curvature)
             else:
                 sketch = _sketch(problem, multipliers, oversample)
@@ -218,11 +224,11 @@ def _newton_steps(
         room = _headroom(problem, multipliers)
         damping = np.maximum(caution * unit, (miss < 0) / (2 * room)) * np.abs(miss)
         # Two weights' multipliers with no room between them can move only together, undamped.
-        wedged = iterations > _EASY_STEPS and bool(np.isfinite(room).any())
+        wedged = hard and bool(np.isfinite(room).any())
         damping[1:] *= not wedged
         precision = _STEP_PRECISION
-        if iterations > _EASY_STEPS and not history:
-            precision = _HARD_PRECISION if sketch.thorough and iterations <= _HARD_STEPS else 0.0
+        if hard and not history:
+            precision = _HARD_PRECISION if sketch.thorough and toil <= _HARD_STEPS else 0.0
         # A bin gathers the sketch's noise from all the roles, so it is met last, by itself.
         met = sizes.of_roles <= tol * (1 if exact else NEARLY_MET)
         settling = sketch.sampled and met and not settling
@@ -251,13 +257,17 @@ def _newton_steps(
         caution *= np.where(overshot, _AFTER_OVERSHOOT, _AFTER_SUCCESS)
         caution = caution.clip(_LEAST_CAUTION, _MOST_CAUTION)
         moved = np.abs(step * unit).max()
-        if sketch.sampled and moved < _SHORT_STEP and dot(change, step) > 0:
-            history.append((step, change))
+        # Certain links take long steps to the end, which hardly change the others' Hessian.
+        telling = curvature >= (_CERTAIN_CURVATURE if large and not hard else -np.inf)
+        telling[len(family.link_channels) :] = True
+        secant, shift = (step * telling, change * telling), step * telling * unit
+        if sketch.sampled and np.abs(shift).max() < _SHORT_STEP and dot(*secant) > 0:
+            history.append(secant)
         else:
             history.clear()
         if moved > _TINY_STEP or not sketch.sampled:
             hessian = None
-        multipliers, expected, drift = multipliers + step, trial, drift + step * unit
+        multipliers, expected, drift = multipliers + step, trial, drift + shift
 
 
 def _first_oversample(problem: Problem) -> float:

@@ -1,10 +1,11 @@
 """A fit that takes most of its steps on rough sums still meets its tolerance on exact ones."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import interplex as ip
-from interplex.analytics.ensembles.solving import anchoring
+from interplex.analytics.ensembles.solving import anchoring, solver
 from interplex.analytics.ensembles.summation.tree_sums import TreeSum
 
 
@@ -33,3 +34,19 @@ def test_few_sums_are_exact_and_the_fit_is_the_same(towns, model, monkeypatch):
     for node in everyone[::100]:
         degree = fit.pair_probability(np.full_like(everyone, node), everyone).sum()
         assert degree == pytest.approx(towns.degrees[towns.source_kind][node], abs=1.1e-6)
+
+
+def test_a_node_linked_to_all_does_not_stall_a_large_directed_fit(monkeypatch):
+    random, everyone = np.random.default_rng(0), np.arange(20_000)
+    source = random.integers(1, len(everyone), 10_000)
+    target = (source + 1 + 30 * random.pareto(1, len(source))).astype(int) % len(everyone)
+    links = {"source": np.r_[source, 0 * everyone[1:]], "target": np.r_[target, everyone[1:]]}
+    nodes = {"id": everyone, "x": everyone / 20, "y": random.random(len(everyone)) * 100}
+    [layer] = ip.Network.from_frames(
+        pd.DataFrame(links), pd.DataFrame(nodes), directed=True, duplicates="first", crs="plane"
+    )
+    monkeypatch.setattr(solver, "_thorough_sketch", lambda *_: pytest.fail("taken for a hard fit"))
+    fit = ip.fit(layer)
+    for node in everyone[::1000]:
+        degree = fit.pair_probability(np.full_like(everyone, node), everyone).sum()
+        assert degree == pytest.approx(np.sum(layer.source == node), abs=1.1e-6)

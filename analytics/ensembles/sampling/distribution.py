@@ -87,8 +87,9 @@ class Distribution:
                 self._samplers = [sampler(whole_envelope(self.envelope_builders()))]
             elif not self._samplers:
                 # Joining large envelopes would double their memory, and save nothing on a draw.
+                # Outside the caches a listed pair costs more, so fewer are listed.
                 made = map_tasks(
-                    lambda _, build: sampler(build(LISTED_ABOVE)),
+                    lambda _, build: sampler(build(LISTED_ABOVE + 1)),
                     None,
                     self.envelope_builders(),
                 )

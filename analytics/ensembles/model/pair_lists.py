@@ -76,12 +76,14 @@ class PairList(NamedTuple):
         from scipy.sparse import csr_array
 
         size, (count, slopes) = shape[1], self.covariates.shape
-        first, second, rest = (np.int64(row * size) for row in self.rows(channel))
-        last = np.broadcast_to(rest + np.arange(size - slopes - 1, size), (count, slopes + 1))
-        places = self.first + first, self.second + second, self.bin + rest, self.block + rest
-        columns = np.column_stack([*places, last])
-        values = np.column_stack([np.ones((count, len(places))), self.covariates, self.cost])
-        starts = np.arange(count + 1) * columns.shape[1]
+        places = self.first, self.second, self.bin, self.block, *range(size - slopes - 1, size)
+        first, second, rest = self.rows(channel)
+        index = np.int32 if max(count * len(places), shape[0] * size) < 2**31 else np.int64
+        columns, values = np.empty((count, len(places)), index), np.ones((count, len(places)))
+        for k, row in enumerate((first, second, *[rest] * (len(places) - 2))):
+            columns[:, k] = places[k] + row * size
+        values[:, -1 - slopes : -1], values[:, -1] = self.covariates, self.cost
+        starts = np.arange(count + 1, dtype=index) * len(places)
         return csr_array((values.ravel(), columns.ravel(), starts), (count, shape[0] * size))
 
 

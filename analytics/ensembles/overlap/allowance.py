@@ -24,6 +24,7 @@ from interplex.core.lists import sort_keys
 
 # The share of a pair's variance that the totals fix. Two pairs that share one link have a half.
 _MOST_LEVERAGE = 0.5
+_NO_KEY = np.iinfo(np.int64).max
 
 
 class Allowance(NamedTuple):
@@ -38,7 +39,7 @@ class Allowance(NamedTuple):
 
 
 class _Entries(NamedTuple):
-    """The kept pairs of all layers, in order of key."""
+    """The pairs that several layers have kept, in order of key."""
 
     keys: np.ndarray
     layer: np.ndarray
@@ -105,10 +106,17 @@ def _shares(one: Conditioned) -> np.ndarray:
 
 
 def _entries(layers: dict[int, Conditioned]) -> _Entries:
-    parts = [
-        (_keys(one), np.full(len(one.p), k), one.counts, one.p, one.given, _shares(one))
-        for k, one in layers.items()
-    ]
+    every = np.concatenate([_keys(one) for one in layers.values()])
+    every.sort()
+    shared = np.append(every[1:][every[1:] == every[:-1]], _NO_KEY)
+
+    def part(_: None, number: int) -> list[np.ndarray]:
+        one, keys = layers[number], _keys(layers[number])
+        kept = np.flatnonzero(shared[np.searchsorted(shared, keys)] == keys)
+        columns = keys, np.full(len(keys), number), one.counts, one.p, one.given, _shares(one)
+        return [column[kept] for column in columns]
+
+    parts = map_tasks(part, None, list(layers))
     keys, *columns = map(np.concatenate, zip(*parts, strict=True))
     keys, order = sort_keys(keys)
     return _Entries(keys, *(column[order] for column in columns))

@@ -129,20 +129,20 @@ def solve_hessian(
     damping: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """Solve (Fᵀ diag(weights) F + diag(damping)) u = right, for each column."""
-    weighted = features.copy()
-    weighted.data *= np.repeat(weights, np.diff(features.indptr))
-    diagonal = np.bincount(features.indices, features.data * weighted.data, features.shape[1])
+    pattern, transposed = (features.indices, features.indptr), features.T
+    diagonal = sparse.csr_array((features.data**2, *pattern), features.shape).T @ weights
     extra = _RIDGE * diagonal + _CERTAIN + damping
     used = np.flatnonzero(diagonal)
     # A factorisation pays for larger systems where it serves more columns.
     if len(used) <= min(_DENSE_PARAMETERS * right.shape[1] ** 0.5, _MOST_DENSE_PARAMETERS):
-        matrix = (features.T @ weighted).tocsr()[used][:, used].toarray() + np.diag(extra[used])
+        scaled = features.data * np.repeat(weights, np.diff(features.indptr))
+        weighted = sparse.csr_array((scaled, *pattern), features.shape)
+        matrix = (transposed @ weighted).tocsr()[used][:, used].toarray() + np.diag(extra[used])
         solution = np.zeros(right.shape)
         solution[used] = linalg.cho_solve(linalg.cho_factor(matrix), right[used])
         return solution
-    transposed = features.T
     return conjugate_gradients(
-        lambda u: transposed @ (weighted @ u) + extra[:, None] * u,
+        lambda u: transposed @ (weights[:, None] * (features @ u)) + extra[:, None] * u,
         lambda residual: residual / (diagonal + extra)[:, None],
         right,
         _CG_TOLERANCE,

@@ -64,6 +64,11 @@ class Covariates:
         return [formula.text for formula in self.formulas]
 
     @property
+    def functions(self) -> list[str | None]:
+        """For each term that is one bare call, such as `same(country)`, the function's name."""
+        return [formula.bare.function if formula.bare else None for formula in self.formulas]
+
+    @property
     def node_columns(self) -> tuple[str, ...]:
         names = (one.name for one in self.data if one.function in ("same", "absdiff"))
         return tuple(dict.fromkeys(names))

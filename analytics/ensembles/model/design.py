@@ -126,6 +126,18 @@ class Design:
         keys = np.unique(np.minimum(first, second) * self.role_count + np.maximum(first, second))
         return np.divmod(keys, max(self.role_count, 1))
 
+    @cached_property
+    def linked_pairs(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """For each term that is a bare `linked`, its pairs of roles, once for each direction."""
+        covariates, pairs = self.covariates, {}
+        for term, formula in enumerate(covariates.formulas if covariates else ()):
+            if covariates and formula.bare and formula.bare.function == "linked":
+                layer = covariates.layer
+                source, target = np.divmod(covariates.data[formula.bare], len(layer.targets))
+                first, second = self.roles_of(source, target + target_offset(layer))
+                pairs[term] = np.minimum(first, second), np.maximum(first, second)
+        return pairs
+
     def roles_of(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn pairs of rows of `layer.nodes` into pairs of roles, where both have one."""
         rows = max(one.max(initial=0) for one in (self.nodes, first, second)) + 1

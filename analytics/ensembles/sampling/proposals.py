@@ -7,14 +7,17 @@ score that none of its unlisted pairs exceeds.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from interplex.analytics.ensembles.model.design import Design, unfold
 from interplex.analytics.ensembles.model.families import Binary
+from interplex.analytics.ensembles.model.pair_lists import PairList
 from interplex.analytics.ensembles.summation.dense import DensePairs, suits_dense
 from interplex.analytics.ensembles.summation.pair_sums import check_streamable
+from interplex.analytics.ensembles.summation.strata import Strata, suits_strata
 from interplex.analytics.ensembles.summation.traversal import (
     STACK,
     decay_range,
@@ -45,6 +48,7 @@ _OVER_ROW_MEAN, _MOST_ROW_BOUND = 3.7137, 0.031713
 _CHUNKS_PER_BUILDER, _MOST_BUILDERS = 16, 16
 # Vector code takes several chunks at once, or it would hardly leave Python.
 _DENSE_CHUNKS = 4
+_NONE = np.empty(0, np.int64)
 
 
 class Envelope(NamedTuple):
@@ -55,6 +59,8 @@ class Envelope(NamedTuple):
     #: Rectangles of slots, and the bound of each.
     rectangles: np.ndarray
     bounds: np.ndarray
+    #: For each rectangle, the stratum whose pairs alone it covers. Empty where there are no strata.
+    strata: np.ndarray
     #: The role in each slot, or -1.
     roles: np.ndarray
 
@@ -97,11 +103,12 @@ def envelope_builders(
     """Builders that between them cover every pair once."""
     design, family, multipliers = ceiling(design, family, multipliers)
     if design.listed is not None:
-        return [partial(_list_all, design, family, multipliers)]
+        return [partial(_list_all, design.all_pairs(), family, multipliers)]
     if family.separable and suits_forest(design):
         forest = forest or grow_forest(design, multipliers[0])
-        field, roles = forest.field(multipliers[0]), np.where(forest.real, forest.roles, -1)
-        return [partial(_cover_seeds, forest, field, roles, seeds) for seeds in forest.tasks]
+        return _tree_builders(forest, multipliers)
+    if family.separable and suits_strata(design):
+        return _strata_builders(Strata(design), family, multipliers)
     check_streamable(design)
     chunks = design.row_chunks()
     count = min(len(chunks) // _CHUNKS_PER_BUILDER + 1, _MOST_BUILDERS)
@@ -112,20 +119,46 @@ def envelope_builders(
     return [partial(cover, chunks[k::count]) for k in range(count)]
 
 
+def _tree_builders(forest: Forest, multipliers: np.ndarray) -> list[EnvelopeBuilder]:
+    field, roles = forest.field(multipliers[0]), np.where(forest.real, forest.roles, -1)
+    return [partial(_cover_seeds, forest, field, roles, seeds) for seeds in forest.tasks]
+
+
+def _strata_builders(
+    strata: Strata, family: Binary, multipliers: np.ndarray
+) -> list[EnvelopeBuilder]:
+    builders: list[EnvelopeBuilder] = [partial(_list_all, strata.linked, family, multipliers)]
+    for stratum in strata:
+        own = strata.multipliers(multipliers, stratum)
+        trees = _tree_builders(grow_forest(strata.plain, own[0], strata.groups(stratum)), own)
+        builders += [partial(_cover_stratum, strata, stratum, builder) for builder in trees]
+    return builders
+
+
+def _cover_stratum(
+    strata: Strata, stratum: int, builder: EnvelopeBuilder, listed_above: float
+) -> Envelope:
+    first, second, scores, rectangles, bounds, _, roles = builder(listed_above)
+    own, numbers = strata.of(first, second) == stratum, np.full(len(bounds), stratum)
+    return Envelope(first[own], second[own], scores[own], rectangles, bounds, numbers, roles)
+
+
 def whole_envelope(builders: list[EnvelopeBuilder]) -> Envelope:
     return _joined(list(map_tasks(lambda _, builder: builder(LISTED_ABOVE), None, builders)))
 
 
 def _joined(envelopes: list[Envelope]) -> Envelope:
-    *columns, roles = zip(*envelopes, strict=True)
-    return Envelope._make([*map(np.concatenate, columns), roles[0]])
+    # Each stratum has slots of its own.
+    slots = {id(one.roles): one.roles for one in envelopes}
+    starts = dict(zip(slots, accumulate(map(len, slots.values()), initial=0), strict=False))
+    moved = (one._replace(rectangles=one.rectangles + starts[id(one.roles)]) for one in envelopes)
+    *columns, _ = zip(*moved, strict=True)
+    return Envelope._make(map(np.concatenate, [*columns, list(slots.values())]))
 
 
-def _list_all(design: Design, family: Binary, multipliers: np.ndarray, _: float) -> Envelope:
-    pairs = design.all_pairs()
+def _list_all(pairs: PairList, family: Binary, multipliers: np.ndarray, _: float) -> Envelope:
     scores, no_rectangles = family.score(pairs.predictors(multipliers)), np.empty((0, 4), np.int64)
-    roles = np.arange(design.role_count)
-    return Envelope(pairs.first, pairs.second, scores, no_rectangles, np.empty(0), roles)
+    return Envelope(pairs.first, pairs.second, scores, no_rectangles, np.empty(0), _NONE, _NONE)
 
 
 def _cover_rows(
@@ -148,7 +181,7 @@ def _cover_rows(
             odds = dense.odds(multipliers[:1], rows)
         bounds, listed, first, second = _above_rows(odds, np.ascontiguousarray(rows))
         scores = scores[listed] if dense is None else np.log(odds[listed])
-        envelopes.append(Envelope(first, second, scores, rows, np.log(bounds), roles))
+        envelopes.append(Envelope(first, second, scores, rows, np.log(bounds), _NONE, roles))
     return _joined(envelopes)
 
 
@@ -185,7 +218,7 @@ def _cover_seeds(
     while True:
         (first, second), scores = np.empty((2, listed), np.uint32), np.empty(listed)
         covers, bounds = np.empty((rectangles, 4), np.int64), np.empty(rectangles)
-        room = Envelope(first, second, scores, covers, bounds, roles)
+        room = Envelope(first, second, scores, covers, bounds, _NONE, roles)
         listed, rectangles = _walk(forest.cells, field, seeds, listed_above, *scratch, room)
         if listed <= len(scores) and rectangles <= len(bounds):
             break
@@ -193,7 +226,7 @@ def _cover_seeds(
     if forest.design.split is not None:
         allowed = forest.design.allowed(*pairs[:2])
         pairs = pairs[0][allowed], pairs[1][allowed], pairs[2][allowed]
-    return Envelope(*pairs, covers[:rectangles], bounds[:rectangles], roles)
+    return Envelope(*pairs, covers[:rectangles], bounds[:rectangles], _NONE, roles)
 
 
 @lean

@@ -21,6 +21,7 @@ from interplex.analytics.ensembles.sampling.proposals import (
     ceiling,
     pair_scores,
 )
+from interplex.analytics.ensembles.summation.strata import Strata
 from interplex.analytics.kernels.jit import lean
 from interplex.analytics.kernels.parallel import map_tasks
 
@@ -38,7 +39,8 @@ class Sampler:
         envelope: Envelope,
         chance: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self.score = partial(pair_scores, *ceiling(design, family, multipliers))
+        model = ceiling(design, family, multipliers)
+        self.score, self._strata = partial(pair_scores, *model), Strata(model[0])
         self.envelope, self.chance = envelope, chance
         self._listed, self._ceilings = chance(envelope.scores), chance(envelope.bounds)
         with np.errstate(divide="ignore"):
@@ -64,6 +66,9 @@ class Sampler:
             luck = random.random(len(a)) * self._ceilings.take(owner)
             # A pair over its bound is a listed one, and has had its turn.
             accepted = (luck < self.chance(scores)) & (scores <= envelope.bounds.take(owner))
+            if len(envelope.strata):
+                found = self._strata.of(a[accepted], b[accepted])
+                accepted[accepted] = found == envelope.strata.take(owner[accepted])
             kept.append((a[accepted], b[accepted]))
         first, second = map(np.concatenate, zip(*kept, strict=True))
         return first, second

@@ -7,12 +7,14 @@ the nodes. A rough sum's error changes little as the multipliers move, so one ex
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from interplex.analytics.ensembles.model.design import MANY_ROLES
+from interplex.analytics.ensembles.model.families import Binary
 from interplex.analytics.ensembles.summation.pair_sums import PairSum
+from interplex.analytics.ensembles.summation.strata import StrataSum
 from interplex.analytics.ensembles.summation.tree_sums import TreeSum
 
 #: Misses within this share of the tolerance stay within it when their sums are made exact.
@@ -26,6 +28,8 @@ _LEAST_GAIN = 0.3
 # Once a log θ has risen by more than this, its blurred pairs may no longer be faint.
 _MOST_GROWTH = 2.0
 
+Trees = TreeSum | StrataSum
+
 
 class Residuals(NamedTuple):
     of_roles: float
@@ -34,7 +38,7 @@ class Residuals(NamedTuple):
 
 @dataclass
 class _Anchor:
-    rough: TreeSum
+    rough: Trees
     #: What is added to the multipliers before a rough sum, and to the sum after.
     shift: np.ndarray
     offset: np.ndarray
@@ -45,9 +49,9 @@ class _Anchor:
 
     @classmethod
     def at(
-        cls, tree: TreeSum, multipliers: np.ndarray, exact: np.ndarray, residuals: Residuals
+        cls, tree: Trees, multipliers: np.ndarray, exact: np.ndarray, residuals: Residuals
     ) -> "_Anchor":
-        rough, bins = tree.rough(multipliers), tree.forest.design.bins
+        rough, bins = tree.rough(multipliers), tree.design.bins
         # A bin's error is in proportion to its links, so its multiplier takes that up.
         found, shift = rough(multipliers).expected, np.zeros_like(multipliers)
         if bins.stop - bins.start > 1:
@@ -57,7 +61,7 @@ class _Anchor:
 
     def offset_at(self, multipliers: np.ndarray) -> np.ndarray:
         """Blurred pairs are faint, so a role's error is in proportion to its θ."""
-        offset, roles = self.offset.copy(), slice(self.rough.forest.design.role_count)
+        offset, roles = self.offset.copy(), slice(self.rough.design.role_count)
         with np.errstate(invalid="ignore"):
             moved = np.nan_to_num(multipliers[:, roles] - self.multipliers[:, roles])
         offset[:, roles] *= np.exp(moved.clip(max=_MOST_GROWTH))
@@ -69,8 +73,10 @@ class _Anchor:
         return reached or residuals.of_all <= NEARLY_MET * tol or self.steps >= _MOST_STEPS
 
 
-def suits_anchoring(pair_sum: TreeSum) -> bool:
-    return pair_sum.forest.design.role_count > MANY_ROLES
+def suits_anchoring(pair_sum: PairSum) -> TypeGuard[Trees]:
+    if not isinstance(pair_sum, Trees):
+        return False
+    return type(pair_sum.family) is Binary and pair_sum.design.role_count > MANY_ROLES
 
 
 class AnchoredSum:
@@ -79,8 +85,8 @@ class AnchoredSum:
     def __init__(self, exact: PairSum, tol: float) -> None:
         self._exact, self._tol = exact, tol
         #: The tree that is still to be anchored, and then its anchor for as long as that gains.
-        self._state: TreeSum | _Anchor | None = None
-        if tol and type(exact) is TreeSum and suits_anchoring(exact):
+        self._state: Trees | _Anchor | None = None
+        if tol and suits_anchoring(exact):
             self._state = exact
 
     def __call__(self, multipliers: np.ndarray) -> np.ndarray:
@@ -97,7 +103,7 @@ class AnchoredSum:
     ) -> tuple[np.ndarray, bool]:
         """The sums at `multipliers`, made exact if that is due, and whether they are exact."""
         residuals, state = residuals_of(expected), self._state
-        if isinstance(state, TreeSum) and residuals.of_all > self._tol:
+        if isinstance(state, Trees) and residuals.of_all > self._tol:
             self._state = _Anchor.at(state, multipliers, expected, residuals)
         if not (isinstance(state, _Anchor) and state.steps):
             return expected, True

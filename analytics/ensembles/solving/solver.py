@@ -31,7 +31,7 @@ from interplex.analytics.ensembles.solving.hessian import (
     dot,
     draw_sketch,
 )
-from interplex.analytics.ensembles.summation.pair_sums import PairSum, TreeSum
+from interplex.analytics.ensembles.summation.pair_sums import PairSum
 from interplex.core.progress import progress
 
 _MOST_STEPS = 400
@@ -128,7 +128,7 @@ class Solution(NamedTuple):
 
 def warm_up(problem: Problem, multipliers: np.ndarray) -> np.ndarray:
     """A start near the solution. For a large problem, that is the solution with rough sums."""
-    if isinstance(problem.pair_sum, TreeSum) and suits_anchoring(problem.pair_sum):
+    if suits_anchoring(problem.pair_sum):
         rough = replace(problem, pair_sum=problem.pair_sum.rough())
         steps = islice(_newton_steps(rough, _scaled(rough, multipliers)), _EASY_STEPS)
         for step in progress(steps, "Starting", total=np.inf):

@@ -21,7 +21,6 @@ from interplex.analytics.ensembles.summation.tree import (
 )
 from interplex.analytics.kernels import simd
 from interplex.analytics.kernels.jit import lean
-from interplex.core.spaces import target_offset
 
 
 class _Terms(NamedTuple):
@@ -46,10 +45,8 @@ class _Totals(NamedTuple):
 
 def suits_dense(design: Design, family: Binary) -> bool:
     covariates = design.covariates
-    if covariates is not None:
-        bare = [formula.bare for formula in covariates.formulas]
-        if covariates.table is not None or not all(one and one.function for one in bare):
-            return False
+    if covariates is not None and (covariates.table is not None or None in covariates.functions):
+        return False
     plain = design.labels is None and not design.has_parts and has_plain_geometry(design)
     return plain and type(family) in (Binary, Reciprocal)
 
@@ -113,14 +110,10 @@ def _terms(design: Design, padded: np.ndarray) -> _Terms:
     links = [(np.empty(0, np.int64),) * 3 + (np.empty(0),)]
     for k, formula in enumerate(covariates.formulas if covariates else ()):
         assert covariates and formula.bare
-        known, layer = covariates.data[formula.bare], covariates.layer
         if formula.bare.function != "linked":
-            values[k] = known[design.nodes[padded]]
+            values[k] = covariates.data[formula.bare][design.nodes[padded]]
             caps[k] = 1 if formula.bare.function == "same" else np.inf
-            continue
-        source, target = np.divmod(known, len(layer.targets))
-        first, second = design.roles_of(source, target + target_offset(layer))
-        first, second = np.minimum(first, second), np.maximum(first, second)
+    for k, (first, second) in design.linked_pairs.items():
         value = np.full(len(first), 0.5 if design.averages_directions else 1.0)
         links.append((first, np.full(len(first), k), second, value))
     first, *columns = map(np.concatenate, zip(*links, strict=True))

@@ -5,6 +5,7 @@ Which way the pairs are visited depends only on the model and its size, and chan
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from interplex.analytics.ensembles.model.families import Binary, MultipliedMeans
 from interplex.analytics.ensembles.model.pair_lists import PairList
 from interplex.analytics.ensembles.summation.dense import DensePairs, suits_dense
 from interplex.analytics.ensembles.summation.list_sums import ListSum, Totals
+from interplex.analytics.ensembles.summation.strata import StrataSum, suits_strata
 from interplex.analytics.ensembles.summation.tree import (
     MOST_LISTED_PAIRS,
     fits_in_forest,
@@ -85,7 +87,7 @@ def _with_one_way_links(design: Design, multipliers: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.isfinite(multipliers[1:, : design.role_count]).any(axis=0))
 
 
-PairSum = ListSum | StreamSum | TreeSum | MostlyMutualSum
+PairSum = ListSum | StreamSum | TreeSum | StrataSum | MostlyMutualSum
 
 
 def choose_pair_sum(
@@ -100,19 +102,29 @@ def choose_pair_sum(
         return _listed(design.all_pairs(), family, within)
     if design.reciprocal and within is None and _mostly_mutual(design, multipliers):
         return MostlyMutualSum(design, family, multipliers, tol)
-    if type(family) is Binary and fits_in_forest(design):
-        return TreeSum(design, multipliers, tol, within)
-    if isinstance(family, MultipliedMeans) and fits_in_forest(design) and within is None:
-        return WeightedTreeSum(design, family, multipliers, tol)
+    if type(family) is Binary or isinstance(family, MultipliedMeans):
+        tree_sum = partial(_tree_sum, family, tol)
+        if fits_in_forest(design):
+            return tree_sum(design, multipliers, within)
+        if suits_strata(design):
+            return StrataSum(design, family, multipliers, within, tree_sum)
     return StreamSum(design, family, within)
+
+
+def _tree_sum(
+    family: Binary, tol: float, design: Design, multipliers: np.ndarray, within: np.ndarray | None
+) -> TreeSum:
+    if isinstance(family, MultipliedMeans):
+        return WeightedTreeSum(design, family, multipliers, tol, within)
+    return TreeSum(design, multipliers, tol, within)
 
 
 def check_streamable(design: Design) -> None:
     if design.pair_count > MOST_STREAMED_PAIRS:
         raise InputError(
             f"This model has to visit each of {design.pair_count:,} pairs, and the limit is "
-            f"{MOST_STREAMED_PAIRS:,}. Single layers on up to three coordinates, without "
-            "covariates, have none, and pairs= can list fewer."
+            f"{MOST_STREAMED_PAIRS:,}. Single layers on up to three coordinates have none, if "
+            "their only covariates are linked() and up to two same(). pairs= can list fewer."
         )
 
 

@@ -39,6 +39,7 @@ class TreeSum:
     def __init__(
         self, design: Design, multipliers: np.ndarray, tol: float, within: np.ndarray | None
     ) -> None:
+        self.design, self.family = design, Binary()
         self.forest = grow_forest(design, multipliers[0], within)
         self.grids = place_grids(self.forest)
         self._offsets = leaf_offsets(self.forest.cells)
@@ -87,7 +88,7 @@ class TreeSum:
 
     def with_twins(self, field: Field, with_log: bool = False) -> Totals:
         """Sums that still hold each node's pair with itself."""
-        forest, design, cells = self.forest, self.forest.design, self.forest.cells
+        forest, design, cells = self.forest, self.design, self.forest.cells
         sources = self._sources(field)
         guide = self._fixed or self._guide(field, sources)
         self._exchange(field, sources.weights, upward=True)
@@ -154,17 +155,24 @@ class TreeSum:
 class WeightedTreeSum(TreeSum):
     """Weights whose means multiply, on links that stay as they are at `multipliers`."""
 
+    family: MultipliedMeans
+
     def __init__(
-        self, design: Design, family: MultipliedMeans, multipliers: np.ndarray, tol: float
+        self,
+        design: Design,
+        family: MultipliedMeans,
+        multipliers: np.ndarray,
+        tol: float,
+        within: np.ndarray | None,
     ) -> None:
-        super().__init__(design, multipliers, tol, None)
+        super().__init__(design, multipliers, tol, within)
         self.family, self._links = family, super().__call__(multipliers[:1], with_log=True)
         self._twin_links = self.twins.counts * logistic(
             self.twins.pairs.predictors(multipliers[:1])
         )
 
     def __call__(self, multipliers: np.ndarray, with_log: bool = False) -> Totals:
-        roles = self.forest.design.role_count
+        roles = self.design.role_count
         links, logs = self._links
         weights = self._weighted(multipliers[0], np.exp(multipliers[1, :roles]))
         if with_log:

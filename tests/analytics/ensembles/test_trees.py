@@ -73,7 +73,7 @@ def test_weights_and_their_entropy_over_trees(kind, whole, light):
     z, family = np.pad(z, [(0, 1), (0, 0)]), MultipliedMeans(whole)
     z[1, : design.role_count] = np.random.default_rng(0).normal(0, 1.5, design.role_count)
     z[1, :light] = -np.inf
-    tree, plain = WeightedTreeSum(design, family, z, 1e-6), StreamSum(design, family, None)
+    tree, plain = WeightedTreeSum(design, family, z, 1e-6, None), StreamSum(design, family, None)
     for ours, theirs in zip(tree(z, True), plain(z, True), strict=True):
         np.testing.assert_allclose(ours, theirs, 1e-7, 1e-6)
 

@@ -125,8 +125,8 @@ def _texts(values: pd.Series) -> list[str | None]:
 
 
 def _numbers(values: np.ndarray, digits: int = _DIGITS) -> list[float | None]:
-    """Whole numbers exactly, and others to a few digits."""
+    """Each to a few digits, but with all those before the point."""
     short = np.where(
-        values == values.round(), values, np.char.mod(f"%.{digits}g", values).astype(float)
+        abs(values) >= 10**digits, values.round(), np.char.mod(f"%.{digits}g", values).astype(float)
     )
     return np.ma.masked_invalid(short).tolist()

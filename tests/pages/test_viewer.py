@@ -144,3 +144,19 @@ def test_a_notebook_shows_it_in_a_frame(visit, square, tmp_path):
     assert "Node colour: side" in frame.locator(".legend").inner_text()
     with pytest.raises(ip.NotFoundError, match="Did you mean 'side'"):
         ip.explore(square, node_colour="sides")
+
+
+def test_rounding_shows_no_false_digits(visit, tmp_path):
+    weights = {"b": 1234.4, "c": 12345678.4, "d": 1234567890123456}
+    links = pd.DataFrame({"source": "a", "target": list(weights), "weight": weights.values()})
+    nodes = pd.DataFrame({"id": list("abcd"), "x": [0, 100, 0, 100], "y": [0, 0, 100, 100]})
+    net = ip.Network.from_frames(links, nodes.assign(year=[2001, 2002, 2003, 2006]))
+    tab = visit(ip.explore(net, node_colour="year").save(tmp_path / "v.html").as_uri())
+    tab.mouse.move(*tab.spot(50, 0))
+    tip, ticks = tab.wait_for_selector(".tip").text_content(), tab.locator(".ticks span")
+    tab.find("a")
+    assert (tip.split()[-1], ticks.all_text_contents(), tab.column(".details", 3)) == (
+        "1234",
+        ["2001", "2004", "2006"],
+        ["1,234,567,890,123,456", "12,345,678", "1234"],
+    )

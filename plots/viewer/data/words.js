@@ -10,10 +10,11 @@ export function written(value, digits = 4) {
     return shortened(typeof value === "string" ? value : JSON.stringify(value), MOST_CHARACTERS);
   }
   const size = Math.abs(value);
-  if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(digits - 2);
+  const extreme = size > Number.MAX_SAFE_INTEGER || (size > 0 && size < 1e-4);
+  if (extreme) return value.toExponential(digits - 2);
   if (size >= 1e4) return thousands.format(value);
   // Four digits may be a year, so they get no separator.
-  return String(Number.isInteger(value) ? value : Number(value.toPrecision(digits)));
+  return String(Number(size >= 10 ** digits ? value.toFixed() : value.toPrecision(digits)));
 }
 
 export function shortened(text, most) {

@@ -160,3 +160,11 @@ def test_rounding_shows_no_false_digits(visit, tmp_path):
         ["2001", "2004", "2006"],
         ["1,234,567,890,123,456", "12,345,678", "1234"],
     )
+
+
+def test_signs_that_are_words_get_a_colour_each(visit, tmp_path):
+    links = pd.DataFrame({"source": "a", "target": ["b", "c"], "sign": ["activates", "inhibits"]})
+    viewer = ip.explore(ip.Network.from_frames(links), link_colour="sign")
+    tab = visit(viewer.save(tmp_path / "v.html").as_uri())
+    key = tab.locator(".key", has_text="Link colour: sign")
+    assert key.locator("span").all_text_contents() == ["activates", "inhibits"]

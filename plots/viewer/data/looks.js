@@ -36,7 +36,7 @@ function colouring(items, choice, what) {
   const values = items.map(read);
   const numeric = values.every((value) => typeof value !== "string");
   const scale =
-    choice === "sign"
+    choice === "sign" && numeric
       ? signScale(title)
       : numeric
         ? amountScale(name, values, title)

@@ -168,3 +168,13 @@ def test_signs_that_are_words_get_a_colour_each(visit, tmp_path):
     tab = visit(viewer.save(tmp_path / "v.html").as_uri())
     key = tab.locator(".key", has_text="Link colour: sign")
     assert key.locator("span").all_text_contents() == ["activates", "inhibits"]
+
+
+def test_a_moved_view_stays_when_the_window_changes(visit, address):
+    tab = visit(address)
+    tab.rest()
+    tab.locator("canvas").press("ArrowUp")
+    before = tab.camera()
+    tab.set_viewport_size({"width": 1000, "height": 800})
+    tab.wait_for_function("width => viewer.camera.width < width", arg=before["width"])
+    assert tab.camera()["top"] == before["top"]

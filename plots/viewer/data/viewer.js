@@ -41,6 +41,7 @@ export class Viewer {
   };
   #chosen = null;
   #hovering = 0;
+  #homeCamera;
   #graph;
   #options;
   #view;
@@ -189,12 +190,13 @@ export class Viewer {
     const { home } = this.#options;
     const corners = home?.map((corner) => inPlane(this.#graph, this.#view, corner));
     const camera = this.camera.fitted(corners ?? this.#content.nodes, ZOOM_FOR_ONE_PLACE);
-    this.#move(new Camera({ ...camera, whole: camera.zoom }));
+    this.#homeCamera = new Camera({ ...camera, whole: camera.zoom });
+    this.#move(this.#homeCamera);
   }
 
   #resize(width, height) {
     if (!width || !height) return;
-    const untouched = !this.camera || this.camera.zoom === this.camera.whole;
+    const untouched = !this.camera || this.camera === this.#homeCamera;
     this.camera = this.camera?.resized(width, height) ?? new Camera({ width, height });
     if (untouched) this.#goHome();
     else this.#move(this.camera);

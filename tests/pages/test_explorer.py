@@ -196,3 +196,14 @@ def test_a_node_expands_in_chosen_layers_by_touch_at_390_pixels(visit, address, 
     tab.get_by_role("button", name="Graph").tap()
     assert tab.status() == expected
     assert tab.evaluate("() => document.documentElement.scrollWidth") == 390
+
+
+def test_the_scale_of_sizes_spans_unlinked_nodes_that_are_drawn(visit, address):
+    tab = opened(visit, address)
+    run(
+        tab,
+        "MATCH (n:Node {dataset: $dataset}) OPTIONAL MATCH (n)-[r:OTHER]-({id: 'b'}) RETURN n, r",
+    )
+    assert tab.status().startswith("5 nodes and 1 link")
+    key = tab.locator(".key", has_text="Node size: degree")
+    assert key.locator("span").all_text_contents() == ["0", "1"]

@@ -57,8 +57,11 @@ function kindLegend(graph, colourOf) {
   return legendOf("Kind", entries);
 }
 
-/** Set the colour, size and shape of every node and link, and give the legends. */
-export function dress(graph, shown, { nodeColour, nodeSize, linkColour }) {
+/**
+ * Set the colour, size and shape of every node and link, and give the legends. `nodes` and `links`
+ * are those on show: sizes span the first, and the second are sorted into the order of painting.
+ */
+export function dress(graph, nodes, links, { nodeColour, nodeSize, linkColour }) {
   const legends = [];
   const byKind = nodeColour === "kind";
   const kindColour = (number) =>
@@ -71,11 +74,10 @@ export function dress(graph, shown, { nodeColour, nodeSize, linkColour }) {
   if (graph.kinds.length > 1) legends.push(kindLegend(graph, kindColour));
   if (!byKind) legends.push(colouring(graph.nodes, nodeColour, "Node colour"));
 
-  const linked = shown.nodes.filter((node) => node.degree || !graph.links.length);
-  const largest = Math.min(Math.max(170 / Math.sqrt(linked.length), 5), 10);
+  const largest = Math.min(Math.max(170 / Math.sqrt(nodes.length), 5), 10);
   const read = reader(nodeSize);
-  const sizes = sizeScale(linked.map(read), largest, `Node size: ${nodeSize.replace(/^:/, "")}`);
-  const varied = nodeSize !== "same" && linked.some((node) => read(node) !== read(linked[0]));
+  const sizes = sizeScale(nodes.map(read), largest, `Node size: ${nodeSize.replace(/^:/, "")}`);
+  const varied = nodeSize !== "same" && nodes.some((node) => read(node) !== read(nodes[0]));
   for (const node of graph.nodes) {
     node.radius = varied ? Math.min(sizes.radius(read(node)), largest) : largest / 2;
   }
@@ -85,7 +87,7 @@ export function dress(graph, shown, { nodeColour, nodeSize, linkColour }) {
     for (const link of graph.links) link.colour = link.layer.colour;
   } else {
     legends.push(colouring(graph.links, linkColour, "Link colour"));
-    shown.links.sort((a, b) => a.depth - b.depth);
+    links.sort((a, b) => a.depth - b.depth);
   }
   return legends;
 }

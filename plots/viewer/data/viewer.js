@@ -219,11 +219,12 @@ export class Viewer {
   #refresh() {
     const [graph, node] = [this.#graph, this.#chosen];
     const shown = graph.select(this.#settings.share);
-    this.#legend.replaceChildren(...dress(graph, shown, this.#settings));
     const active = (one) => one.degree || (!one.links.length && this.#options.showsUnlinked);
+    const nodes = shown.nodes.filter(active);
+    this.#legend.replaceChildren(...dress(graph, nodes, shown.links, this.#settings));
     const chosen = node && !Number.isNaN(node.x) ? node : null;
     this.#content = {
-      nodes: shown.nodes.filter(active),
+      nodes,
       idle: shown.nodes.filter((one) => !active(one)),
       links: shown.links,
       chosen,
@@ -231,7 +232,7 @@ export class Viewer {
       globe: this.#view === "map" && graph.geographic ? { middle: graph.middle } : null,
       labels: this.#settings.labels,
     };
-    this.#status.textContent = summaryOf(graph, shown, this.#content.nodes);
+    this.#status.textContent = summaryOf(graph, shown, nodes);
     this.#details.hidden = !node;
     const step = (next) => (next ? this.#goTo(next) : this.choose(null));
     this.#details.replaceChildren(...(node ? nodeDetails(node, step, this.#extra) : []));

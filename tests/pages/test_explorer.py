@@ -207,3 +207,10 @@ def test_the_scale_of_sizes_spans_unlinked_nodes_that_are_drawn(visit, address):
     assert tab.status().startswith("5 nodes and 1 link")
     key = tab.locator(".key", has_text="Node size: degree")
     assert key.locator("span").all_text_contents() == ["0", "1"]
+
+
+def test_infinities_sort_as_numbers(visit, address):
+    tab = opened(visit, address)
+    run(tab, "UNWIND [-5, -1.0 / 0.0, 7, 1.0 / 0.0] AS z RETURN z")
+    tab.press_button("z")
+    assert tab.column("#output", 1) == ["-Infinity", "-5", "7", "Infinity"]

@@ -7,7 +7,9 @@ const PAGE_ROWS = 200;
 const alphabet = new Intl.Collator("en", { numeric: true });
 
 function compareCells(a, b) {
-  if (typeof a === "number" && typeof b === "number") return a - b;
+  // JSON has no infinities and no very long integers, so those lie among the numbers as text.
+  const numeric = typeof a === "number" || typeof b === "number";
+  if (numeric && !Number.isNaN(a - b)) return a - b;
   return alphabet.compare(written(a), written(b));
 }
 

@@ -214,3 +214,14 @@ def test_infinities_sort_as_numbers(visit, address):
     run(tab, "UNWIND [-5, -1.0 / 0.0, 7, 1.0 / 0.0] AS z RETURN z")
     tab.press_button("z")
     assert tab.column("#output", 1) == ["-Infinity", "-5", "7", "Infinity"]
+
+
+def test_a_choice_made_during_a_query_runs_after_it(visit, address):
+    tab = opened(visit, address)
+    tab.get_by_label("Cypher").fill(SLOW)
+    tab.press_button("Run")
+    tab.locator("#layers button", has_text="other").click()
+    tab.press_button("Stop")
+    tab.wait_for_selector("#output[aria-busy=false]")
+    assert not tab.get_by_role("alert").count()
+    assert tab.status() == "4 nodes and 2 links in 1 of 1 layer."

@@ -28,7 +28,7 @@ export class Editor {
   constructor(queries, run, stop) {
     this.#queries = queries;
     this.run = () => {
-      if (this.runButton.disabled || !this.#box.value.trim()) return;
+      if (!this.#box.value.trim()) return;
       const values = Object.fromEntries(
         this.#wanted().map(([name]) => [name, this.#values[name] ?? ""]),
       );
@@ -67,7 +67,7 @@ export class Editor {
       const asked = event.ctrlKey || event.metaKey || event.target.tagName === "INPUT";
       if (event.key !== "Enter" || !asked) return;
       event.preventDefault();
-      this.run();
+      this.runButton.click();
     };
   }
 

@@ -11,6 +11,7 @@ const FIRST_QUERY =
   "MATCH (a:Node {dataset: $dataset})-[r]->(b) WHERE r.weight IS NOT NULL\nRETURN a, r, b LIMIT 5000";
 const part = (id) => document.getElementById(id);
 let [dataset, ticket, editor, latest] = [null, null, null, null];
+let lastQuery = Promise.resolve();
 
 function showError(error) {
   part("output").replaceChildren(make("pre", { role: "alert" }, error.message));
@@ -34,11 +35,16 @@ function setTicket(next) {
   editor.stopButton.disabled = !ticket;
 }
 
+/** Queries take turns, since Stop knows only one and a write must not be ended unasked. */
 function runQuery(text, parameters) {
-  setTicket(crypto.randomUUID());
+  const given = { text, parameters: { ...parameters, dataset }, ticket: crypto.randomUUID() };
+  const asked = lastQuery.then(() => {
+    setTicket(given.ticket);
+    return call("query", given).finally(() => setTicket(null));
+  });
+  lastQuery = Promise.allSettled([asked]);
   present(async () => {
-    const given = { text, parameters: { ...parameters, dataset }, ticket };
-    const answer = await call("query", given).finally(() => setTicket(null));
+    const answer = await asked;
     if (Object.keys(answer.changes).length && dataset) listContents().catch(showError);
     return answerView(answer);
   });

@@ -225,3 +225,16 @@ def test_a_choice_made_during_a_query_runs_after_it(visit, address):
     tab.wait_for_selector("#output[aria-busy=false]")
     assert not tab.get_by_role("alert").count()
     assert tab.status() == "4 nodes and 2 links in 1 of 1 layer."
+
+
+def test_the_lists_are_never_of_another_dataset(visit, address, db, square):
+    db.save("explored_too", square["other"])
+    tab, held = opened(visit, address), []
+    tab.wait_for_selector("#results .entries")
+    tab.route("**/api/layers", lambda route: held.append(route))
+    tab.get_by_label("Dataset", exact=True).select_option("explored_too")
+    tab.wait_for_selector("#output[aria-busy=false]")
+    assert not tab.locator(".entries button").count()
+    held[0].continue_()
+    tab.wait_for_selector("#results .entries", state="attached")
+    assert tab.locator(".entries span").all_text_contents() == ["other"]

@@ -10,7 +10,7 @@ import { Editor } from "./editor.js";
 const FIRST_QUERY =
   "MATCH (a:Node {dataset: $dataset})-[r]->(b) WHERE r.weight IS NOT NULL\nRETURN a, r, b LIMIT 5000";
 const part = (id) => document.getElementById(id);
-let [dataset, ticket, editor, latest] = [null, null, null, null];
+let [dataset, ticket, editor, latestView, latestLists] = [null, null, null, null, null];
 let lastQuery = Promise.resolve();
 
 function showError(error) {
@@ -20,10 +20,10 @@ function showError(error) {
 /** Show what a job gives, unless another has been started since. */
 async function present(job) {
   const turn = {};
-  latest = turn;
+  latestView = turn;
   part("output").setAttribute("aria-busy", "true");
   const view = await job().catch((error) => error);
-  if (latest !== turn) return;
+  if (latestView !== turn) return;
   if (view instanceof Error) showError(view);
   else part("output").replaceChildren(...view);
   part("output").setAttribute("aria-busy", "false");
@@ -68,20 +68,24 @@ function openResult({ name, layer }, title) {
 }
 
 async function listContents() {
-  const asked = dataset;
+  const turn = {};
+  latestLists = turn;
   const layers = await call("layers", { dataset });
-  if (asked !== dataset) return;
+  if (latestLists !== turn) return;
   editor.layers = layers.map(({ name }) => name);
   part("layers").replaceChildren(layerEntries(layers, openLayer));
   part("results").replaceChildren(make("p", { className: "quiet" }, "Checking the results…"));
   const results = await call("results", { dataset });
-  if (asked === dataset) part("results").replaceChildren(resultEntries(results, openResult));
+  if (latestLists === turn) part("results").replaceChildren(resultEntries(results, openResult));
 }
 
 async function openDataset({ name, nodes, links }) {
   dataset = name;
   document.title = `${name} · Interplex explorer`;
   part("size").textContent = `${counted(nodes, "node")}, ${counted(links, "link")}`;
+  editor.layers = [];
+  part("layers").replaceChildren();
+  part("results").replaceChildren();
   editor.load(FIRST_QUERY);
   editor.run();
   await listContents();

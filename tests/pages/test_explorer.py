@@ -238,3 +238,12 @@ def test_the_lists_are_never_of_another_dataset(visit, address, db, square):
     held[0].continue_()
     tab.wait_for_selector("#results .entries", state="attached")
     assert tab.locator(".entries span").all_text_contents() == ["other"]
+
+
+def test_the_filter_reads_the_names_of_layers_and_not_their_sizes(visit, address, db):
+    links = pd.DataFrame({"layer": [f"line {n}" for n in range(20, 40)], "source": "a"})
+    db.save("explored_lines", ip.Network.from_frames(links.assign(target="b")))
+    tab = opened(visit, address)
+    tab.get_by_label("Dataset", exact=True).select_option("explored_lines")
+    tab.get_by_label("Filter Layers", exact=True).fill("1")
+    assert tab.locator("#layers span:visible").all_text_contents() == ["line 21", "line 31"]

@@ -1,21 +1,11 @@
 // The lists of a dataset's layers and results.
 
-import { button, make, swatch } from "../../viewer/data/dom.js";
+import { button, filterBox, make, swatch } from "../../viewer/data/dom.js";
 import { grouped } from "../../viewer/data/words.js";
 
-const ENTRIES_WITHOUT_A_FILTER = 15;
-
-function entryList(title, entries) {
-  const filter = make("input", {
-    type: "search",
-    placeholder: "Filter",
-    "aria-label": `Filter ${title}`,
-  });
-  filter.hidden = entries.length <= ENTRIES_WITHOUT_A_FILTER;
-  filter.oninput = () => {
-    const wanted = filter.value.trim().toLowerCase();
-    for (const entry of entries) entry.hidden = !entry.textContent.toLowerCase().includes(wanted);
-  };
+function entryList(title, entries, texts) {
+  const named = entries.map((entry, i) => [entry, texts[i]]);
+  const filter = filterBox(`Filter ${title}`, named);
   const heading = make("summary", {}, `${title} (${grouped(entries.length)})`);
   const open = matchMedia("(min-width: 901px)").matches;
   return make("details", { open }, heading, filter, make("div", { className: "entries" }, entries));
@@ -28,7 +18,8 @@ export function layerEntries(layers, open) {
       () => open(layer),
     ),
   );
-  return entryList("Layers", entries);
+  const names = layers.map(({ name }) => name);
+  return entryList("Layers", entries, names);
 }
 
 export function resultEntries({ columns, rows }, open) {
@@ -42,5 +33,6 @@ export function resultEntries({ columns, rows }, open) {
       : make("small", {}, result.analysis);
     return button([make("span", {}, title), mark], () => open(result, title), { title });
   });
-  return entryList("Results", entries);
+  const texts = entries.map((entry) => `${entry.title} ${entry.lastChild.textContent}`);
+  return entryList("Results", entries, texts);
 }

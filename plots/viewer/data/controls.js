@@ -1,10 +1,9 @@
 // The panel that chooses looks and layers. It changes `settings` and the layers, then calls back.
 
-import { button, chooser, make, swatch } from "./dom.js";
+import { button, chooser, filterBox, make, swatch } from "./dom.js";
 import { lookChoices } from "./looks.js";
 import { grouped } from "./words.js";
 
-const LAYERS_WITHOUT_A_FILTER = 15;
 const LABEL_CHOICES = [["auto", "by zoom"], "names", "ids", "none"];
 
 function shareSlider(settings, changed) {
@@ -40,19 +39,12 @@ function layerList(layers, changed) {
       layer.on = box.checked = on && (layer.on || !row.hidden);
     changed();
   };
-  const filter = make("input", {
-    type: "search",
-    placeholder: "Filter",
-    "aria-label": "Filter layers",
-  });
-  filter.oninput = () => {
-    const wanted = filter.value.trim().toLowerCase();
-    for (const { layer, row } of rows) row.hidden = !layer.name.toLowerCase().includes(wanted);
-  };
+  const named = rows.map(({ layer, row }) => [row, layer.name]);
+  const filter = filterBox("Filter layers", named);
   const head = make(
     "div",
     { className: "row" },
-    layers.length > LAYERS_WITHOUT_A_FILTER ? filter : make("b", {}, "Layers"),
+    filter.hidden ? make("b", {}, "Layers") : filter,
     button("All", () => switchAll(true)),
     button("None", () => switchAll(false)),
   );

@@ -1,5 +1,7 @@
 // Users' names reach a page only as text nodes and through fillText, so they stay text.
 
+const ENTRIES_WITHOUT_A_FILTER = 15;
+
 /** Make an element. Names with a hyphen, and `role`, are attributes; the rest are properties. */
 export function make(tag, properties = {}, ...children) {
   const element = document.createElement(tag);
@@ -24,6 +26,17 @@ export function chooser(label, choices, value, onchange) {
   const select = make("select", { "aria-label": label }, options);
   select.onchange = () => onchange(select.value);
   return make("label", { className: "field" }, make("span", {}, label), select);
+}
+
+/** A box that narrows a long list. Each entry is an element and the text to find it by. */
+export function filterBox(label, entries) {
+  const box = make("input", { type: "search", placeholder: "Filter", "aria-label": label });
+  box.hidden = entries.length <= ENTRIES_WITHOUT_A_FILTER;
+  box.oninput = () => {
+    const wanted = box.value.trim().toLowerCase();
+    for (const [element, text] of entries) element.hidden = !text.toLowerCase().includes(wanted);
+  };
+  return box;
 }
 
 export function swatch(colour, className = "line") {

@@ -247,3 +247,23 @@ def test_the_filter_reads_the_names_of_layers_and_not_their_sizes(visit, address
     tab.get_by_label("Dataset", exact=True).select_option("explored_lines")
     tab.get_by_label("Filter Layers", exact=True).fill("1")
     assert tab.locator("#layers span:visible").all_text_contents() == ["line 21", "line 31"]
+
+
+def test_parameters_arrive_as_typed(visit, address):
+    tab = opened(visit, address)
+    tab.get_by_label("Cypher").fill("RETURN 1 / $half, toString($long[0])")
+    tab.get_by_label("half").fill("2.0")
+    tab.get_by_label("long").fill("[9007199254740993]")
+    run(tab)
+    assert tab.locator("#output td").all_text_contents() == ["0.5", "9007199254740993"]
+
+
+def test_an_edited_named_query_keeps_an_id_of_digits_as_text(visit, address, db):
+    db.save("explored_digits", ip.Network.from_frames(pd.DataFrame({"source": [7], "target": [8]})))
+    tab = opened(visit, address)
+    tab.get_by_label("Dataset", exact=True).select_option("explored_digits")
+    tab.wait_for_selector("#output[aria-busy=false]")
+    tab.get_by_label("Named queries").select_option("node_layers")
+    tab.get_by_label("id", exact=True).fill("7")
+    run(tab, tab.input_value("textarea") + "LIMIT 5")
+    assert tab.inner_text("#account") == "1 row."

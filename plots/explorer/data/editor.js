@@ -5,12 +5,18 @@ import { shortened } from "../../viewer/data/words.js";
 import { recalled, remember } from "./history.js";
 
 const TEXT_OR_PARAMETER = /\/\/.*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$(\w+)/g;
+const TYPES_IN_JSON = ["integer", "number", "map"];
 const CYPHER_PARAMETER = { description: 'a number, a "text", a [list], or plain text' };
+
+/** JavaScript would make 2.0 an integer and round a long one, so numbers are sent as written. */
+function verbatim(_key, value, parsed) {
+  return typeof value === "number" && parsed ? JSON.rawJSON(parsed.source) : value;
+}
 
 /** What is typed for a parameter: JSON where it is JSON, and otherwise text. */
 function typedValue(typed) {
   try {
-    return JSON.parse(typed);
+    return JSON.parse(typed, verbatim);
   } catch {
     return typed;
   }
@@ -96,13 +102,16 @@ export class Editor {
     return all.filter(([name]) => name !== "dataset");
   }
 
-  /** An edited named query keeps the defaults that its comments give. */
+  /** An edited named query keeps the types and the defaults that its comments give. */
   #parameters(values) {
     const named = this.#query();
     const given = Object.entries(values).map(([name, typed]) => {
       if (named) return [name, typed || null];
-      const usual = this.#box.value.match(new RegExp(`^// \\$${name} \\(\\w+ = (.+?)\\):`, "m"));
-      return [name, typedValue(typed || usual?.[1] || "null")];
+      const comment = new RegExp(`^// \\$${name} \\((\\w+)(?: = (.+?))?\\):`, "m");
+      const [, type, usual] = this.#box.value.match(comment) ?? [];
+      const value = typedValue(typed || usual || "null");
+      const isText = typed && type && !TYPES_IN_JSON.includes(type);
+      return [name, isText && typeof value !== "string" ? typed : value];
     });
     return Object.fromEntries(given);
   }

@@ -267,3 +267,11 @@ def test_an_edited_named_query_keeps_an_id_of_digits_as_text(visit, address, db)
     tab.get_by_label("id", exact=True).fill("7")
     run(tab, tab.input_value("textarea") + "LIMIT 5")
     assert tab.inner_text("#account") == "1 row."
+
+
+def test_each_parameter_gets_an_empty_field(visit, address):
+    tab = opened(visit, address)
+    tab.get_by_label("Cypher").fill("/* the team's $old */ RETURN $constructor, $größe, '$text'")
+    fields = tab.locator(".parameters input")
+    found = fields.evaluate_all("all => all.map((one) => [one.ariaLabel, one.value])")
+    assert found == [["constructor", ""], ["größe", ""]]

@@ -4,7 +4,8 @@ import { button, copyButton, make } from "../../viewer/data/dom.js";
 import { shortened } from "../../viewer/data/words.js";
 import { recalled, remember } from "./history.js";
 
-const TEXT_OR_PARAMETER = /\/\/.*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$(\w+)/g;
+const TEXT_OR_PARAMETER =
+  /\/\/.*|\/\*[\s\S]*?\*\/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$(\p{ID_Continue}+)/gu;
 const TYPES_IN_JSON = ["integer", "number", "map"];
 const CYPHER_PARAMETER = { description: 'a number, a "text", a [list], or plain text' };
 
@@ -27,7 +28,7 @@ export class Editor {
   #fields = make("div", { className: "parameters" });
   #named = make("select", { "aria-label": "Named queries" });
   #history = make("select", { "aria-label": "History" });
-  #values = {};
+  #values = new Map();
   #queries;
 
   /** `run(text, parameters)` and `stop()` answer the buttons. */
@@ -36,7 +37,7 @@ export class Editor {
     this.run = () => {
       if (!this.#box.value.trim()) return;
       const values = Object.fromEntries(
-        this.#wanted().map(([name]) => [name, this.#values[name] ?? ""]),
+        this.#wanted().map(([name]) => [name, this.#values.get(name) ?? ""]),
       );
       remember({ text: this.#box.value, values });
       this.#listHistory();
@@ -82,7 +83,7 @@ export class Editor {
 
   load(text, values = {}) {
     this.#box.value = text;
-    this.#values = { ...values };
+    this.#values = new Map(Object.entries(values));
     this.#listFields();
   }
 
@@ -120,12 +121,12 @@ export class Editor {
     this.#named.value = this.#query()?.name ?? "";
     const fields = this.#wanted().map(([name, { description, required, type, default: usual }]) => {
       const input = make("input", {
-        value: this.#values[name] ?? "",
+        value: this.#values.get(name) ?? "",
         title: description,
         "aria-label": name,
       });
       input.placeholder = usual ?? description;
-      input.oninput = () => Object.assign(this.#values, { [name]: input.value });
+      input.oninput = () => this.#values.set(name, input.value);
       if (type === "layer") input.setAttribute("list", "layer-names");
       return make(
         "label",

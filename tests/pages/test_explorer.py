@@ -275,3 +275,21 @@ def test_each_parameter_gets_an_empty_field(visit, address):
     fields = tab.locator(".parameters input")
     found = fields.evaluate_all("all => all.map((one) => [one.ariaLabel, one.value])")
     assert found == [["constructor", ""], ["größe", ""]]
+
+
+def test_the_history_gives_what_it_lists_whatever_another_tab_runs(visit, address):
+    tab = opened(visit, address)
+    run(tab, "RETURN 1")
+    other = tab.context.new_page()
+    other.goto(address)
+    other.wait_for_selector("#output[aria-busy=false]")
+    run(other, "RETURN 2")
+    tab.get_by_label("History").select_option(label="RETURN 1")
+    assert tab.input_value("textarea") == "RETURN 1"
+
+
+def test_queries_run_when_the_history_cannot_be_kept(visit, address):
+    tab = opened(visit, address)
+    tab.evaluate("() => localStorage.setItem('filler', 'x'.repeat(5_200_000))")
+    run(tab, f"RETURN size('{'x' * 100_000}') AS letters")
+    assert tab.locator("#output td").all_text_contents() == ["100,000"]

@@ -53,10 +53,6 @@ export class Editor {
       const query = queries.find(({ name }) => name === this.#named.value);
       if (query) this.load(query.text, { layer: this.layers[0] });
     };
-    this.#history.onchange = () => {
-      const old = recalled()[this.#history.value];
-      if (old) this.load(old.text, old.values);
-    };
     this.#box.oninput = () => this.#listFields();
     this.#listHistory();
     const copy = copyButton(() => this.#box.value);
@@ -144,7 +140,9 @@ export class Editor {
   }
 
   #listHistory() {
-    const options = recalled().map(({ text, values }, place) => {
+    // Another tab may add to the history, so places count in the list as it is now.
+    const listed = recalled();
+    const options = listed.map(({ text, values }, place) => {
       const words = [
         text.startsWith("//") ? text.split("\n")[0].slice(3) : text,
         ...Object.values(values),
@@ -152,5 +150,9 @@ export class Editor {
       return new Option(shortened(words.join(" ").replace(/\s+/g, " "), 100), place);
     });
     this.#history.replaceChildren(new Option("History…", ""), ...options);
+    this.#history.onchange = () => {
+      const old = listed[this.#history.value];
+      if (old) this.load(old.text, old.values);
+    };
   }
 }

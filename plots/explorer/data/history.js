@@ -10,5 +10,9 @@ export function recalled() {
 
 export function remember(query) {
   const others = recalled().filter((old) => JSON.stringify(old) !== JSON.stringify(query));
-  localStorage.setItem(HISTORY_KEY, JSON.stringify([query, ...others].slice(0, MOST_REMEMBERED)));
+  try {
+    localStorage.setItem(HISTORY_KEY, JSON.stringify([query, ...others].slice(0, MOST_REMEMBERED)));
+  } catch {
+    // The browser's store is full, which must not keep the query from running.
+  }
 }

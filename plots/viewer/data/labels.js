@@ -1,6 +1,5 @@
 // The names of nodes, and the ring round the chosen one.
 
-import { otherEnd } from "./graph.js";
 import { INK } from "./looks.js";
 import { shortened } from "./words.js";
 
@@ -14,9 +13,7 @@ export function fullName(node) {
 }
 
 /** Name the chosen node, its neighbours, then the best-linked, wherever a label has room. */
-export function paintLabels(pen, camera, { nodes, chosen, chosenLinks }, labels) {
-  const near = new Set(chosenLinks.map((link) => otherEnd(link, chosen)));
-  const first = chosen ? [chosen, ...[...near].sort((a, b) => b.degree - a.degree)] : [];
+export function paintLabels(pen, camera, { nodes, chosen, near, labels }) {
   if (chosen) {
     Object.assign(pen, { strokeStyle: INK, lineWidth: 2 });
     pen.beginPath();
@@ -30,7 +27,7 @@ export function paintLabels(pen, camera, { nodes, chosen, chosenLinks }, labels)
   const [taken, tried] = [[], new Set()];
   Object.assign(pen, { strokeStyle: "#ffffffe6", lineWidth: 3, lineJoin: "round" });
   pen.textBaseline = "middle";
-  for (const group of [first, nodes]) {
+  for (const group of [near, nodes]) {
     for (const node of group) {
       if (taken.length >= most || tried.size >= 4 * most) return;
       if (!camera.sees(node) || tried.has(node)) continue;

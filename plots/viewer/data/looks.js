@@ -9,6 +9,7 @@ const SHAPE_SIGNS = "●■▲◆";
 
 // A choice is one of these words, or a column's name after a colon.
 const asChoice = (name) => [`:${name}`, name];
+export const lookName = (choice) => choice.replace(/^:/, "");
 
 export function lookChoices(graph) {
   const [ofNodes, ofLinks] = [columnsOf(graph.nodes), columnsOf(graph.links)];
@@ -26,12 +27,12 @@ function reader(choice) {
   if (choice === "degree") return (node) => node.degree;
   if (choice === "sign") return (link) => cellOf(link, "sign") ?? link.weight;
   if (choice === ":weight") return (item) => item.weight ?? cellOf(item, "weight");
-  return (item) => cellOf(item, choice.slice(1));
+  return (item) => cellOf(item, lookName(choice));
 }
 
 /** Scales span the layers that are off too, so that switching one changes no other's colours. */
 function colouring(items, choice, what) {
-  const [read, name] = [reader(choice), choice.replace(/^:/, "")];
+  const [read, name] = [reader(choice), lookName(choice)];
   const title = `${what}: ${name}`;
   const values = items.map(read);
   const numeric = values.every((value) => typeof value !== "string");
@@ -76,7 +77,7 @@ export function dress(graph, nodes, links, { nodeColour, nodeSize, linkColour })
 
   const largest = Math.min(Math.max(170 / Math.sqrt(nodes.length), 5), 10);
   const read = reader(nodeSize);
-  const sizes = sizeScale(nodes.map(read), largest, `Node size: ${nodeSize.replace(/^:/, "")}`);
+  const sizes = sizeScale(nodes.map(read), largest, `Node size: ${lookName(nodeSize)}`);
   const varied = nodeSize !== "same" && nodes.some((node) => read(node) !== read(nodes[0]));
   for (const node of graph.nodes) {
     node.radius = varied ? Math.min(sizes.radius(read(node)), largest) : largest / 2;

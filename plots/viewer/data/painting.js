@@ -2,7 +2,6 @@
 
 import { paintLand } from "./coast.js";
 import { theme } from "./dom.js";
-import { otherEnd } from "./graph.js";
 
 const PIXELS_IN_A_STEP = 50_000;
 const PIXELS_IN_A_MARK = 100;
@@ -138,7 +137,8 @@ function* paintNodes(pen, camera, nodes, alpha, colour) {
 }
 
 /** With a chosen node, its links and neighbours stand out from the faint rest. */
-export function* paintPicture(pen, camera, { nodes, idle, links, chosen, chosenLinks, globe }) {
+export function* paintPicture(pen, camera, content) {
+  const { nodes, idle, links, chosen, chosenLinks, near, globe } = content;
   pen.fillStyle = "#fff";
   pen.fillRect(0, 0, camera.width, camera.height);
   if (globe) {
@@ -156,6 +156,5 @@ export function* paintPicture(pen, camera, { nodes, idle, links, chosen, chosenL
   yield* paintThinLinks(pen, camera, links, globe, 0.3);
   yield* paintNodes(pen, camera, nodes, 0.25);
   yield* paintLinks(pen, camera, chosenLinks, globe);
-  const near = new Set([chosen, ...chosenLinks.map((link) => otherEnd(link, chosen))]);
-  yield* paintNodes(pen, camera, [...near], 1);
+  yield* paintNodes(pen, camera, near, 1);
 }

@@ -2,6 +2,7 @@
 
 import { cellOf } from "./graph.js";
 import { fullName } from "./labels.js";
+import { lookName } from "./looks.js";
 import { segmentsOf } from "./painting.js";
 import { counted, written } from "./words.js";
 
@@ -38,11 +39,12 @@ export function nodeTip(node) {
   return `${fullName(node)}\n${node.kind}, ${counted(node.degree, "link")}`;
 }
 
-/** `also` is a further column to give, such as the one that colours the links. */
-export function linksTip(links, also) {
+/** The leading columns, and the one that colours the links if `look` is a column. */
+export function linksTip(links, look) {
+  const also = look.startsWith(":") ? [lookName(look)] : [];
   const lines = links.slice(0, MOST_TIP_LINES).map((link) => {
     const { layer, source, target } = link;
-    const values = [...new Set([...LEADING_COLUMNS, also])]
+    const values = [...new Set([...LEADING_COLUMNS, ...also])]
       .filter((column) => cellOf(link, column) !== null)
       .map((column) => `${column} ${written(cellOf(link, column), 3)}`);
     const pair = `${source.caption} ${layer.directed ? "→" : "–"} ${target.caption}`;

@@ -1,7 +1,7 @@
 // From values to colours and sizes. Each scale comes with its legend.
 
 import { make, swatch, theme } from "./dom.js";
-import { written } from "./words.js";
+import { byName, written } from "./words.js";
 
 const WIDEST_LINEAR_RATIO = 300;
 
@@ -52,7 +52,6 @@ export function amountScale(name, values, title) {
 export function groupScale(values, title) {
   const counts = new Map();
   for (const value of values) if (value !== null) counts.set(value, (counts.get(value) ?? 0) + 1);
-  const byName = new Intl.Collator("en", { numeric: true }).compare;
   const common = [...counts.keys()]
     .sort((a, b) => counts.get(b) - counts.get(a) || byName(a, b))
     .slice(0, theme.groups.length)

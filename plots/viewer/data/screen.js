@@ -89,7 +89,7 @@ export class Screen {
       const [left, top] = [camera.left - ratio * then.left, camera.top - ratio * then.top];
       pen.drawImage(canvas, left, top, ratio * then.width, ratio * then.height);
     }
-    paintLabels(pen, camera, content, content.labels);
+    paintLabels(pen, camera, content);
     this.#shown = { wanted: this.#wanted, finished: this.#finished };
   }
 }

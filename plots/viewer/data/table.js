@@ -1,16 +1,15 @@
 // A table that sorts by any column, and shows its rows a page at a time.
 
 import { button, make } from "./dom.js";
-import { grouped, written } from "./words.js";
+import { byName, grouped, written } from "./words.js";
 
 const PAGE_ROWS = 200;
-const alphabet = new Intl.Collator("en", { numeric: true });
 
 function compareCells(a, b) {
   // JSON has no infinities and no very long integers, so those lie among the numbers as text.
   const numeric = typeof a === "number" || typeof b === "number";
   if (numeric && !Number.isNaN(a - b)) return a - b;
-  return alphabet.compare(written(a), written(b));
+  return byName(written(a), written(b));
 }
 
 /** `content(row, column)` may give an element to stand for a cell's value. */

@@ -142,8 +142,8 @@ export class Viewer {
 
   /** Show the chosen node with its neighbours, or else all nodes. */
   fit() {
-    const { nodes, chosen, chosenLinks } = this.#content;
-    const points = chosen ? [chosen, ...chosenLinks.map((link) => otherEnd(link, chosen))] : nodes;
+    const { nodes, chosen, near } = this.#content;
+    const points = chosen ? near : nodes;
     this.#move(this.camera.fitted(points, Math.max(this.camera.zoom, 4 * this.camera.whole)));
   }
 
@@ -165,15 +165,14 @@ export class Viewer {
 
   #describe(x, y, reach) {
     const [camera, tip] = [this.camera, this.#tip];
-    const { nodes, idle, links, chosen, chosenLinks, globe } = this.#content;
-    const near = chosen ? [chosen, ...chosenLinks.map((link) => otherEnd(link, chosen))] : nodes;
+    const { nodes, idle, links, chosen, chosenLinks, near, globe } = this.#content;
     const under = (some) => linksAt(some, camera, globe, x, y, reach);
     // What stands out comes first, so that a faint node cannot take a tap from a bold link.
-    let node = nodeAt(near, camera, x, y, reach);
+    let node = nodeAt(chosen ? near : nodes, camera, x, y, reach);
     let found = node ? [] : under(chosenLinks);
     if (!node && !found.length) node = nodeAt([...nodes, ...idle], camera, x, y, reach);
     if (!node && !found.length) found = under(links);
-    tip.textContent = node ? nodeTip(node) : linksTip(found, this.#settings.linkColour.slice(1));
+    tip.textContent = node ? nodeTip(node) : linksTip(found, this.#settings.linkColour);
     tip.hidden = !tip.textContent;
     const below = y + 14 + tip.offsetHeight < camera.height;
     tip.style.left = `${Math.max(Math.min(x + 12, camera.width - tip.offsetWidth), 0)}px`;
@@ -223,12 +222,16 @@ export class Viewer {
     const nodes = shown.nodes.filter(active);
     this.#legend.replaceChildren(...dress(graph, nodes, shown.links, this.#settings));
     const chosen = node && !Number.isNaN(node.x) ? node : null;
+    const chosenLinks = chosen?.links.filter((link) => link.layer.on && isPlaced(link)) ?? [];
+    const neighbours = chosenLinks.map((link) => otherEnd(link, chosen));
+    neighbours.sort((a, b) => b.degree - a.degree);
     this.#content = {
       nodes,
       idle: shown.nodes.filter((one) => !active(one)),
       links: shown.links,
       chosen,
-      chosenLinks: chosen?.links.filter((link) => link.layer.on && isPlaced(link)) ?? [],
+      chosenLinks,
+      near: chosen ? [...new Set([chosen, ...neighbours])] : [],
       globe: this.#view === "map" && graph.geographic ? { middle: graph.middle } : null,
       labels: this.#settings.labels,
     };

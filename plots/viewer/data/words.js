@@ -2,6 +2,7 @@
 
 const MOST_CHARACTERS = 200;
 const thousands = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export function written(value, digits = 4) {
   if (value === null || value === undefined) return "";

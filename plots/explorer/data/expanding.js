@@ -27,7 +27,7 @@ export function expander(node, add) {
     className: "primary",
     disabled: true,
   });
-  const invert = button("All or none", () => {
+  const switchAll = button("All or none", () => {
     const on = !offered.every(({ box }) => box.checked);
     for (const { box } of offered) box.checked = on;
   });
@@ -41,6 +41,6 @@ export function expander(node, add) {
       go.disabled = !layers.length;
     })
     .catch(complain);
-  const bar = make("div", { className: "toolbar" }, go, invert, note);
+  const bar = make("div", { className: "toolbar" }, go, switchAll, note);
   return make("fieldset", {}, make("legend", {}, "Neighbours in the database"), list, bar);
 }

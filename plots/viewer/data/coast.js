@@ -5,7 +5,7 @@ import { theme } from "./dom.js";
 import { kmInAUnit, mercator } from "./places.js";
 import { grouped } from "./words.js";
 
-export const SEA = "#eef4f8";
+const SEA = "#eef4f8";
 const LAND = "#ffffff";
 const SHORE = "#b4c1cb";
 const LONGEST_BAR = 120;

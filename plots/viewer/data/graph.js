@@ -29,7 +29,6 @@ export class Graph {
   #byKey = new Map();
 
   constructor(scene) {
-    this.views = scene.views;
     this.geographic = scene.geographic;
     this.middle = scene.middle;
     this.add(scene);

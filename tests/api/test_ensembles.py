@@ -79,7 +79,7 @@ def test_india_from_files_to_queries(db, cli, real_data):
     db.drop("all-india")
 
 
-def test_a_matrix_of_distances_is_given_again(db, cli, carriers, tmp_path):
+def test_a_matrix_of_distances_is_given_again(cli, carriers, tmp_path):
     nodes = carriers["F9"].nodes.set_index("id")
     gaps = np.abs(np.subtract.outer(*[nodes.lon.to_numpy()] * 2))
     pd.DataFrame(gaps, nodes.index, nodes.index).to_csv(path := tmp_path / "gaps.csv")

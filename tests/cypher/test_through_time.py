@@ -69,7 +69,7 @@ def test_a_derived_layer_is_not_counted_again(ask):
     assert set(ask("shared_links").shared_by) == {2}
 
 
-def test_names_stand_beside_numbers(db, ask):
+def test_names_stand_beside_numbers(ask):
     assert ask("hubs").name.tolist() == CITIES.Name.tolist()
     assert ask("node_layers", id=1).neighbour_names[0] == ["Rome", "Pune"]
     assert ask("shortest_route", source=1, target=4).target_name.tolist() == ["Pune"]

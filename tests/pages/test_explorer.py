@@ -124,7 +124,7 @@ def test_any_value_can_be_shown(address):
     assert {kind["name"] for kind in own["kinds"]} >= {"Dataset", "Layer", "Fit"}
 
 
-def test_lists_queries_and_downloads(visit, address, markup, db):
+def test_lists_queries_and_downloads(visit, address, markup):
     tab = opened(visit, address)
     assert tab.status() == "5 nodes and 8 links in 2 of 2 layers."
     tab.wait_for_selector("#results .entries")

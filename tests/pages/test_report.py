@@ -1,6 +1,7 @@
 import itertools
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import interplex as ip
 from interplex.plots.report.contents import Contents
 from interplex.plots.report.findings import findings
 from interplex.plots.report.methods import methods
+from interplex.plots.report.page import render
 from interplex.plots.report.tables import as_cells, result_tables
 from interplex.reporting import read_contents
 
@@ -220,3 +222,10 @@ def test_findings_follow_time_and_count_no_link_twice():
     assert "5 links in 2 layers" in text and "leaves out aggregate" in text
     assert "links_1999 to links_2000, the number of links went from 2 to 3: 2 gained and 1" in text
     assert "From 1999 to 2000, the mean degree went from" in text
+
+
+def test_one_unread_result_is_counted_in_the_singular(visit, address, db, tmp_path):
+    contents = replace(read_contents(db, "report-square"), unread=1)
+    (tmp_path / "r.html").write_text(render(contents), "utf-8")
+    tab = visit((tmp_path / "r.html").as_uri())
+    assert "1 older result is not shown." in tab.inner_text("#results > p")

@@ -14,6 +14,7 @@ import pandas as pd
 from interplex.core.errors import InputError, check_choice
 from interplex.core.ingest.building import build
 from interplex.core.ingest.columns import Naming, check_naming, fold, spare_name
+from interplex.core.ingest.dates import looks_like_date, parse_dates
 from interplex.core.ingest.draft import Choices, Draft, Outline, Rule
 from interplex.core.ingest.frames import draft_of_links, sample_endpoints
 from interplex.core.ingest.rows import Rows, texts_of
@@ -22,7 +23,6 @@ from interplex.loaders.edge_lists import named_node_rows, unnamed_node_rows
 from interplex.loaders.formats.detection import FORMATS, Format, read_file
 from interplex.loaders.formats.graphs import MODES
 from interplex.loaders.formats.matrices import draft_if_matrix
-from interplex.loaders.text.dates import looks_like_date, parse_dates
 from interplex.loaders.text.files import File, Options
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame

@@ -10,10 +10,16 @@ import pandas as pd
 
 from interplex.core.errors import InputError, not_found, some
 from interplex.core.ingest.columns import fold
+from interplex.core.ingest.dates import (
+    CLOCKS,
+    DATE_NAMES,
+    is_compact_date,
+    looks_like_date,
+    parse_dates,
+)
 from interplex.core.ingest.rows import ARROW_TEXT
 from interplex.core.report import Report
 from interplex.core.text import TEXT
-from interplex.loaders.text.dates import is_compact_date, looks_like_date, parse_dates
 from interplex.loaders.text.measurements import Columns
 
 # The names of a column of labels that show what the rows are. The earlier is the better label.
@@ -64,7 +70,6 @@ _SAMPLES = [
     "caseid",
     "observation",
 ]
-DATE_NAMES = ("date", "datetime", "timestamp", "dates", "data", "datum", "tradedate")
 LABELS = [
     *_VARIABLES,
     *_SAMPLES,
@@ -75,13 +80,16 @@ LABELS = [
     "unnamed0",
     "description",
 ]
-_CLOCKS = ("time", "year", "day", "week", "month", "step")
 _SAMPLE_ID = re.compile(r"(TCGA|TARGET|GTEX)[-.]\w+[-.]\w+|(GSM|[SED]RR)\d+")
 _VARIABLE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6}|(hsa|mmu)[-_.](mir|let)|MIMAT\d|ILMN_|\w+_at$", re.I)
 # Numbers that describe a gene, as featureCounts and others list them before the samples.
 _ANNOTATION = re.compile(
-    r"(?<![a-z\d])(chr|chrom|chromosome|start|end|strand|description|gc)$|(length|width)$", re.I
+    r"((gene|transcript|tx|cds|exon|feature|chrom|chromosome|percent(age)?|pct)[ _.%]*)*"
+    r"(chr|chrom|chromosome|start|end|strand|description|gc)([ _.]*(position|content|\(?bp\)?))*"
+    r"|\D*(length|width)",
+    re.I,
 )
+_SUMS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 # HTSeq and STAR list the reads that they gave to no gene among the genes.
 _COUNTER = r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)"
 
@@ -108,7 +116,7 @@ def label_column(columns: Columns, index: str | Literal[False] | None) -> int | 
         return min(known, key=lambda at: (at != 0, LABELS.index(fold(names[at]))))
     if _is_date_name(names[0]) and _holds_labels(columns, 0):
         return 0
-    if fold(names[0]) in _CLOCKS and not columns.is_text(0):
+    if fold(names[0]) in CLOCKS and not columns.is_text(0):
         steps = np.diff(columns.numbers([0])[0])
         if (steps > 0).all() or (steps < 0).all():
             return 0
@@ -174,6 +182,13 @@ def _is_identifier(name: str) -> bool:
     return name in LABELS and (name in ("entrez", "unnamed0") or name[1:].endswith("id"))
 
 
+def _is_annotation(columns: Columns, at: int) -> bool:
+    """Whether a column of text describes genes, and cannot be a variable of the same name."""
+    name = columns.names[at]
+    chromosome = fold(name).startswith("chr")
+    return bool(_ANNOTATION.fullmatch(name)) and (chromosome or columns.is_text(at, most=1))
+
+
 def _dated(columns: Columns, at: int) -> bool:
     return any(map(looks_like_date, columns.cells[at].slice(0, 2).to_pylist()))
 
@@ -194,16 +209,14 @@ def labelled_numbers(
         for at in text
         if columns.is_text(at, most=0.05) or _is_identifier(names[at]) or (at == 0 and not names[0])
     }
-    annotations = set()
+    # Chromosomes are mostly numbers, and positions may be lists.
+    aside |= {at for at in text[:20] if _is_annotation(columns, at)}
     if label is not None and fold(names[label]) in _VARIABLES:
-        annotations = {at for at in others[:20] if _ANNOTATION.search(names[at])}
-        aside |= annotations | {at for at in others[:20] if fold(names[at]) in _VARIABLES}
+        aside |= {at for at in others[:20] if fold(names[at]) in _VARIABLES}
     if unknown := [name for name in ignore or () if name and name not in names]:
         raise not_found(f"column of {origin}", unknown[0], names)
     aside |= {at for at in others if names[at] and names[at] in (ignore or ())}
     chosen = [at for at in others if at not in aside]
-    if annotations and ignore is None:
-        _check_samples([names[at] for at in chosen], origin)
     values = columns.numbers(chosen)
     nameless = [row for row, at in enumerate(chosen) if not names[at]]
     for row in nameless:
@@ -218,6 +231,27 @@ def labelled_numbers(
         frame = frame.drop(columns="")
     if label is not None:
         frame.index = row_labels(columns, label, sorted(aside), dayfirst)
+    return frame
+
+
+def only_samples(
+    frame: pd.DataFrame, columns: Columns, report: Report, ignore: Collection[str] | None
+) -> pd.DataFrame:
+    """Of a table whose rows are variables, the columns that do not describe or sum up those."""
+    origin = columns.rows.origin
+    annotations = [name for name in columns.names[:21] if _ANNOTATION.fullmatch(name)]
+    if aside := [name for name in annotations if name in frame]:
+        report.notes.append(f"Not samples: {some(aside, 10)}.")
+        frame = frame.drop(columns=aside)
+    if frame.empty:
+        raise InputError(f"{origin} holds no samples. Its columns: {some(columns.names)}.")
+    if ignore is None and fold(frame.columns[-1]) in _SUMS and frame.shape[1] > 2:
+        raise InputError(
+            f"{origin}: the column {frame.columns[-1]!r} sums up the others. Remove it, or list it "
+            "in ignore= (--ignore)."
+        )
+    if annotations and ignore is None:
+        _check_samples(list(frame), origin)
     return frame
 
 
@@ -242,7 +276,7 @@ def row_labels(columns: Columns, at: int, others: list[int], dayfirst: bool | No
             labels = labels.where(labels != "", columns.labels(other))
     if (labels == "").any():
         raise columns.rows.error((labels == "").argmax(), f"the row has no label in {name!r}.")
-    if fold(labels[-1]) in ("total", "totals", "grandtotal", "sum", "average", "mean"):
+    if fold(labels[-1]) in _SUMS:
         raise columns.rows.error(-1, f"{labels[-1]!r} sums up the other rows. Remove it.")
     first = labels[:5]
     if all(map(looks_like_date, first)) or (
@@ -275,7 +309,7 @@ def orientation(frame: pd.DataFrame, corner: str | None, origin: str) -> str:
     counted = frame.index[:2].astype(TEXT).tolist() == ["0", "1"]
     # Xena heads a column of genes with "sample".
     doubtful = corner == "sample" and len(frame) >= frame.shape[1] and not _are_serial(frame.index)
-    if (corner in (None, *_SAMPLES, *_CLOCKS, *DATE_NAMES[:4]) and not doubtful) or counted:
+    if (corner in (None, *_SAMPLES, *CLOCKS, *DATE_NAMES[:4]) and not doubtful) or counted:
         return "samples"
     if isinstance(frame.index, pd.DatetimeIndex):
         return "samples"

@@ -12,14 +12,14 @@ import pandas as pd
 
 from interplex.core.errors import InputError, some
 from interplex.core.ingest.columns import fold
+from interplex.core.ingest.dates import DATE_NAMES, looks_like_date, parse_dates
 from interplex.core.ingest.draft import Rule
 from interplex.core.ingest.rows import note_lookalikes
 from interplex.core.report import Report
 from interplex.loaders.samples.calendars import by_day
-from interplex.loaders.samples.labels import DATE_NAMES, label_column, labelled_numbers
+from interplex.loaders.samples.labels import label_column, labelled_numbers
 from interplex.loaders.samples.tables import finished, read_columns
 from interplex.loaders.text.binary import is_parquet
-from interplex.loaders.text.dates import looks_like_date, parse_dates
 from interplex.loaders.text.files import File, Options, Pathlike, check_cells
 from interplex.loaders.text.grid import Grid
 from interplex.loaders.text.measurements import Columns, merge_repeats

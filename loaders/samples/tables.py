@@ -9,6 +9,7 @@ import pandas as pd
 
 from interplex.core.errors import InputError, check_choice, not_found, some
 from interplex.core.ingest.columns import fold
+from interplex.core.ingest.dates import looks_like_date, parse_dates
 from interplex.core.ingest.draft import Rule
 from interplex.core.ingest.numbers import MISSING
 from interplex.core.ingest.rows import as_text, tidy
@@ -22,12 +23,12 @@ from interplex.loaders.samples.labels import (
     is_variable_id,
     label_column,
     labelled_numbers,
+    only_samples,
     orientation,
     without_counters,
 )
 from interplex.loaders.samples.quantifications import known_sample, read_samples, sample_paths
 from interplex.loaders.text.binary import is_parquet, numbered, read_parquet
-from interplex.loaders.text.dates import looks_like_date, parse_dates
 from interplex.loaders.text.files import File, Options, Pathlike
 from interplex.loaders.text.grid import Grid, looks_numeric
 from interplex.loaders.text.measurements import Columns, merge_repeats
@@ -130,7 +131,7 @@ def read_table(
     rows = orient or ("variables" if told else orientation(frame, corner, file.name))
     frame = genes
     if rows == "variables":
-        frame = frame.T
+        frame = only_samples(frame, columns, report, ignore).T
         frame.columns = frame.columns.astype(TEXT)
         if all(map(looks_like_date, frame.index)):
             frame.index = parse_dates(frame.index, lambda _: f"{file.name}, header", dayfirst)

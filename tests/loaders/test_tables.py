@@ -156,3 +156,21 @@ def test_a_jump_is_flagged_and_not_repaired(write):
         pd.Timestamp("2024-04-04"): 25,
     }
     assert "split, in 1 series: 'X'" in prices.attrs["report"]
+
+
+@pytest.mark.parametrize("corner", ["", "ID", "gene"])
+def test_what_describes_genes_is_no_sample_under_any_corner(write, corner):
+    rows = "ENSG00000000003,1,100,200,900,1,2,3\nENSG00000000005,X,300,500,70,5,6,7\n"
+    table = ip.read_table(
+        write(f"{corner},Chr,Start,gene_end,Length,P1_GC,P1_start,P1_end\n{rows}")
+    )
+    assert list(table.index) == ["P1_GC", "P1_start", "P1_end"]
+
+
+def test_a_column_of_totals_is_refused_and_lengths_may_be_variables(write):
+    path = write("gene,s1,s2,Total\nA,1,2,3\nB,5,6,11\n")
+    with pytest.raises(ip.InputError, match="'Total' sums up"):
+        ip.read_table(path)
+    assert list(ip.read_table(path, ignore=["Total"]).index) == ["s1", "s2"]
+    flowers = ip.read_table(write("sample;Length;Width;Total\na;1,5;2;3,5\nb;2,5;1;3,5\n"))
+    assert list(flowers) == ["Length", "Width", "Total"]

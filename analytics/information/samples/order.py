@@ -4,6 +4,7 @@ Samples that are merely sorted by group look just like a series, so the values n
 """
 
 import datetime
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from interplex.analytics.information.samples.matching import are_numbers, id_order
 from interplex.analytics.information.samples.tables import TIME_SERIES, Measurements, Values, dense
 from interplex.core.errors import InputError, some
+from interplex.core.ingest.dates import is_clock, written_times
 from interplex.core.report import Report
 from interplex.core.text import TEXT
 
@@ -33,6 +35,10 @@ _FEWEST_STEPS = 12
 _STRIDE = 4
 #: n·(1 − ρ₁) stays under this in 99 of 100 random walks, as in the Dickey–Fuller test.
 _UNIT_ROOT = 21
+_ISO = r"\d{4}-\d\d"
+#: Numbers from here on are dates such as 20240304, or seconds since 1970.
+_LEAST_STAMP = 10**7
+_LEAST_YEAR = 1000
 
 
 def settle_order(
@@ -55,7 +61,7 @@ def settle_order(
                 "The tables have their rows in different orders, so the order in time is unknown. "
                 "Give them dates, or one order."
             )
-        order = np.arange(len(ids)) if times is None else times.argsort(kind="stable")
+        order = order_in_time(ids)
         if serial is not False:
             for kind, table in tables.items():
                 _refuse_prices(kind, _judged(table.values)[:, rows[kind][order]])
@@ -70,10 +76,31 @@ def times_of(ids: pd.Index) -> pd.Index | None:
     """The ids as times, if that is what they are."""
     if isinstance(ids, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
         return ids
-    if isinstance(ids[0], datetime.date | str) and ids.astype(TEXT).str.match(r"\d{4}-\d\d").all():
+    if not isinstance(ids[0], datetime.date | str):
+        return None
+    if re.match(_ISO, str(ids[0])) and ids.astype(TEXT).str.match(_ISO).all():
         times = pd.to_datetime(ids, format="ISO8601", errors="coerce", utc=True)
         return None if times.hasnans else times
-    return None
+    return written_times(ids.astype(TEXT))
+
+
+def order_in_time(ids: pd.Index) -> np.ndarray:
+    """The rows of a time series from first to last: by their dates or clock, or else as given."""
+    if (times := times_of(ids)) is not None:
+        return times.argsort(kind="stable")
+    if are_numbers(ids):
+        numbers = pd.to_numeric(ids)
+        falling, least = numbers.is_monotonic_decreasing and numbers[0] > numbers[-1], numbers.min()
+        # Days of the month, and other small numbers, may come round again.
+        if least >= _LEAST_STAMP or (is_clock(ids.name) and (falling or least >= _LEAST_YEAR)):
+            return numbers.argsort(kind="stable")
+        # Rows that were turned round keep their old numbers, down to 0 or 1.
+        if falling and least > 1:
+            raise InputError(
+                f"The rows' numbers fall, from {ids[0]} to {ids[-1]}. If they are times, take "
+                "table.sort_index(). If the rows are in order, take table.reset_index(drop=True)."
+            )
+    return np.arange(len(ids))
 
 
 def has_names(table: Measurements) -> bool:

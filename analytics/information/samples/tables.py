@@ -21,7 +21,7 @@ _PIECE_VALUES = 2**17
 _FEWEST_IN_PIECE = 4
 #: The key of `DataFrame.attrs` that marks a table as a time series.
 TIME_SERIES = "time_series"
-#: The key that tells of how many series the mean was taken out.
+#: The key that tells of how many series the mean was taken out: a number, or one for each series.
 MARKET_SERIES = "market_series"
 
 Out = TypeVar("Out")
@@ -70,7 +70,9 @@ class Measurements:
         shares = None
         if series := frame.attrs.get(MARKET_SERIES):
             variances = frame.var().fillna(0).to_numpy()
-            shares = variances / (variances.mean() * series or 1)
+            if isinstance(series, dict):
+                series = frame.columns.map(series).fillna(min(series.values())).to_numpy()
+            shares = variances / (variances.mean() or 1) / series
         return cls(
             values_of(frame), frame.columns, flat(frame.index), attrs=frame.attrs, shares=shares
         )
@@ -121,6 +123,8 @@ def as_table(data: Any, name: str = "the table") -> pd.DataFrame:
         raise InputError(f"Expected {name} as a DataFrame, not {type(data).__name__}.") from None
     if table.empty:
         raise InputError(f"There are no values in {name}.")
+    if table.columns.nlevels > 1:
+        table = table.set_axis(_one_level(table.columns, name), axis=1)
     _check_distinct(table.columns, name)
     if not all(map(pd.api.types.is_numeric_dtype, set(table.dtypes))):
         text = table.select_dtypes(exclude=["number", "bool"]).columns
@@ -128,6 +132,18 @@ def as_table(data: Any, name: str = "the table") -> pd.DataFrame:
             f"Columns of {name} are not numbers: {some(text)}. Sample ids belong in the index."
         )
     return table
+
+
+def _one_level(columns: pd.Index, name: str) -> pd.Index:
+    """Of columns on several levels, as a download of one field has, the level that varies."""
+    levels = [columns.get_level_values(at) for at in range(columns.nlevels)]
+    varying = [level for level in levels if level.nunique() > 1]
+    if len(varying) > 1:
+        raise InputError(
+            f"The columns of {name} have {columns.nlevels} levels, such as {columns[0]}. Take one "
+            f"part, as table[{levels[0][0]!r}] does, or join the levels' names."
+        )
+    return (varying or levels)[-1]
 
 
 def values_of(table: pd.DataFrame) -> np.ndarray:

@@ -52,3 +52,87 @@ def test_splits_are_reported(prices):
 def test_prices_must_be_positive():
     with pytest.raises(ip.InputError, match="above 0"):
         ip.returns(pd.DataFrame({"a": [1, 0, 2]}))
+
+
+def walks(series, days=750, market=0.0):
+    random = np.random.default_rng(0)
+    steps = random.normal(0, 0.01, (days, series)) + market * random.normal(0, 0.01, (days, 1))
+    dates = pd.date_range("2020-01-01", periods=days)
+    return pd.DataFrame(100 * np.exp(steps.cumsum(axis=0)), dates).add_prefix("S")
+
+
+MONTHS = pd.period_range("1990-01", periods=400, freq="M")
+DAYS = pd.date_range("2020-01-01", periods=400)
+CLOCKS = {
+    "US dates": DAYS.strftime("%m/%d/%Y"),
+    "European dates": DAYS.strftime("%d.%m.%Y"),
+    "worded dates": DAYS.strftime("%d %b %Y"),
+    "first days": MONTHS.strftime("%m/01/%Y"),
+    "months": MONTHS.strftime("%b-%y"),
+    "numbered months": MONTHS.strftime("%m/%Y"),
+    "quarters": pd.period_range("1920", periods=400, freq="Q").astype(str),
+    "compact dates": DAYS.strftime("%Y%m%d").astype(int),
+    "Unix times": pd.Index(1_600_000_000 + 86_400 * np.arange(400)).astype(str),
+    "years": pd.RangeIndex(1620, 2020, name="Year"),
+    "steps": pd.RangeIndex(400, name="time"),
+}
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_the_newest_row_may_come_first(clock):
+    prices = walks(3, 400).set_axis(CLOCKS[clock])
+    prices["S1"] *= prices["S0"].shift().bfill() / 100
+    returns = ip.returns(prices[::-1])
+    pd.testing.assert_frame_equal(returns, ip.returns(prices))
+    for table in returns, returns[::-1]:
+        assert ip.infer(table, lag=1).links[["source", "target"]].values.tolist() == [["S0", "S1"]]
+
+
+def test_falling_numbers_without_a_name_are_kept_or_refused():
+    prices = walks(2, 50).set_axis(np.arange(50)[::-1])
+    assert ip.returns(prices).index.equals(prices.index[1:])
+    with pytest.raises(ip.InputError, match="numbers fall, from 2049 to 2000"):
+        ip.returns(prices.set_axis(prices.index + 2000))
+
+
+@pytest.mark.parametrize("remove_market", [False, True])
+@pytest.mark.parametrize("still", ["delisted", "weekends"])
+def test_prices_that_stand_still_together_are_not_linked(still, remove_market):
+    prices = walks(30, market=remove_market)
+    days = prices.index.dayofweek > 4 if still == "weekends" else np.arange(len(prices)) > 400
+    prices.iloc[days, :3] = np.nan
+    returns = ip.returns(prices.ffill(), remove_market=remove_market)
+    assert "carried forward" in returns.attrs["report"]
+    assert ip.infer(returns, top=1).links.weight.max() < 0.04
+
+
+def test_seldom_traded_series_do_not_share_the_market_that_was_taken_out():
+    prices = walks(30, 1500, market=2)
+    traded = np.random.default_rng(1).random(prices.shape) > 0.5 * (np.arange(30) < 5)
+    stale = (prices.pct_change().where(traded, 0).fillna(0) + 1).cumprod()
+    assert ip.infer(ip.returns(stale, remove_market=True)).links.empty
+
+
+def test_the_market_of_a_few_early_series_links_none_of_them():
+    prices = walks(30, market=1)
+    prices.iloc[:500, 5:] = np.nan
+    returns = ip.returns(prices, remove_market=True)
+    assert ip.infer(returns).links.empty and ip.infer(returns, window=249).links.empty
+
+
+def test_columns_on_two_levels_and_a_market_of_another_type():
+    prices = walks(3, 20)
+    download = pd.concat({"Close": prices}, axis=1)
+    pd.testing.assert_frame_equal(ip.returns(download), ip.returns(prices))
+    with pytest.raises(ip.InputError, match=r"table\['Close'\]"):
+        ip.returns(pd.concat({"Close": prices, "Open": prices}, axis=1))
+    for market in prices.S0, ["S0"]:
+        with pytest.raises(ip.InputError, match="remove_market takes"):
+            ip.returns(prices, remove_market=market)
+
+
+def test_a_slow_table_takes_no_samples_from_a_fast_one():
+    daily = ip.returns(walks(10))
+    monthly = daily.add_prefix("M").shift(50).bfill().groupby(daily.index.to_period("M"))
+    net = ip.infer({"stock": daily, "macro": monthly.transform("first")})
+    assert net.report.counts["samples"] == len(daily) and not len(net["stock_stock"])

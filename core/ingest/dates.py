@@ -1,11 +1,13 @@
 """Dates as people and data vendors write them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import pandas as pd
 
 from interplex.core.errors import InputError
+from interplex.core.ingest.columns import fold
 
 _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 _YEAR_LAST = r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)"
@@ -15,6 +17,48 @@ _TIME = r"(?:[T ]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
 _ZONE = r"(?<=:\d\d)(?:\.\d+)?(Z| ?[+-]\d\d:?\d\d| UTC)$"
 _DATE = re.compile(rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED}){_TIME}\S{{0,7}}(?: UTC)?", re.I)
 _COMPACT = r"(?:19|20)\d\d[01]\d[0-3]\d|\d{4}-[01]\d"
+_QUARTER = r"(\d{4})[- ]?Q([1-4])|Q([1-4])[- /]?(\d{4})"
+#: Months, and how each may be read. "Mar-24" can also be a day.
+_MONTHS = {
+    rf"{_MONTH}[- ]\d\d": ("%b %y", "%B %y", "%b %d", "%B %d"),
+    rf"{_MONTH}[- ]\d{{4}}": ("%b %Y", "%B %Y"),
+    r"\d\d?[-/.]\d{4}": ("%m %Y",),
+    r"\d{4}[/M]\d\d?": ("%Y %m", "%YM%m"),
+}
+#: The names of a column of dates, and of one of numbers that tell the time.
+DATE_NAMES = ("date", "datetime", "timestamp", "dates", "data", "datum", "tradedate")
+CLOCKS = ("time", "year", "day", "week", "month", "step")
+
+
+def is_clock(name: object) -> bool:
+    return fold(name) in (*CLOCKS, *DATE_NAMES)
+
+
+def written_times(cells: pd.Index) -> pd.Index | None:
+    """Times in the order of some dates, months or quarters, or None if they are not all such.
+
+    Of several readings, one in which they rise or fall is taken, or one whose order all share.
+    """
+    readings = [one for one in _readings(cells) if not one.hasnans]
+    steady = (one for one in readings if one.is_monotonic_increasing or one.is_monotonic_decreasing)
+    orders = {one.argsort(kind="stable").tobytes() for one in readings}
+    return next(steady, readings[0] if len(orders) == 1 else None)
+
+
+def _readings(cells: pd.Index) -> Iterator[pd.Index]:
+    def all_match(pattern: str) -> bool:
+        first = re.fullmatch(pattern, cells[0], re.I)
+        return first is not None and bool(cells.str.fullmatch(pattern, case=False).all())
+
+    for dayfirst in (False, True) if looks_like_date(cells[0]) else ():
+        with suppress(InputError):
+            yield parse_dates(cells, str, dayfirst)
+    if all_match(_QUARTER):
+        parts = cells.str.extract(_QUARTER, flags=re.I).astype(float).fillna(0)
+        yield pd.Index(parts @ [4, 1, 1, 4])
+    for pattern in filter(all_match, _MONTHS):
+        spaced = cells.str.replace(r"[-/. ]+", " ", regex=True)
+        yield from (pd.to_datetime(spaced, format=f, errors="coerce") for f in _MONTHS[pattern])
 
 
 def looks_like_date(cell: str) -> bool:

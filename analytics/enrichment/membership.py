@@ -37,6 +37,9 @@ class Membership:
                 f"not {type(groups).__name__}."
             )
         given = pd.Series(groups)
+        if given.dtype == object and given.map(pd.api.types.is_list_like).all():
+            members = given.explode().dropna()
+            given = pd.Series(members.index, members.to_numpy())
         ids = given.index.astype(TEXT)
         if ids.has_duplicates:
             raise InputError(f"groups labels some nodes twice: {some(ids[ids.duplicated()])}.")

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from interplex.analytics.enrichment.membership import Communities, Membership
 from interplex.analytics.information.estimators.protocol import Tile
 from interplex.analytics.information.estimators.smooth import Smooth
-from interplex.analytics.information.samples.covariates import is_label
+from interplex.analytics.information.samples.covariates import is_label, numbers_in
 from interplex.analytics.information.samples.matching import Labels, as_labels
 from interplex.analytics.information.samples.preparation import Adjust
 from interplex.analytics.information.samples.series import news
@@ -125,13 +125,15 @@ def community_profiles(
 
 
 def _members(membership: Membership, study: Study) -> pd.DataFrame:
-    """The nodes that have a community and a variable: in the table of their kind, or in any."""
+    """The nodes that have a community and a variable: in their kind's table, or in a spare one."""
     tables = np.repeat(list(study.kinds), [len(nodes) for nodes in study.kinds.values()])
     variables = pd.DataFrame({"id": study.ids, "table": tables}).reset_index(names="variable")
     parts = []
     for kind, nodes in membership.kinds.items():
         own = pd.DataFrame({"community": membership.codes[kind], "id": nodes.ids})
-        among = variables[tables == kind] if kind in study.kinds else variables
+        spare = ~np.isin(tables, list(membership.kinds))
+        anywhere = membership.origin is None
+        among = variables[tables == kind if kind in study.kinds else spare | anywhere]
         own = own[own.community >= 0].merge(among, on="id")
         parts.append(own.assign(kind=own.table if membership.origin is None else kind))
         if len(twice := own.id[own.id.duplicated()]):
@@ -172,7 +174,7 @@ def _trait_values(study: Study, traits: Labels | list[Labels] | None) -> list[tu
         listed = [listed]
     found: list[tuple] = []
     for frame in (study.rows.look_up(part, "traits") for part in listed):
-        for name, column in frame.items():
+        for name, column in frame.apply(numbers_in).items():
             if not is_label(column.dropna()):
                 found.append((str(name), None, column.to_numpy(float, na_value=np.nan)))
                 continue

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from interplex.analytics.information.estimators.scores import residual_scores
 from interplex.analytics.information.estimators.smooth import SCORED, Smooth
-from interplex.analytics.information.samples.depth import as_counts
+from interplex.analytics.information.samples.contents import content_of
 from interplex.analytics.information.samples.tables import Values, map_pieces
 
 _DEGREES = 12
@@ -42,10 +42,10 @@ def _counting_fidelity(tables: Sequence[Values]) -> np.ndarray | None:
 
     With a mean count μ, and a variance τ² of the log rate, its square is about τ²μ/(1 + τ²μ).
     """
-    moments = [_count_moments(own) for own in map(as_counts, tables) if own is not None]
-    if len(moments) < len(tables):
+    contents = list(map(content_of, tables))
+    if not all(content.has_counts for content in contents):
         return None
-    mean, dispersion = np.stack(moments, axis=1)
+    mean, dispersion = np.stack([_count_moments(one.counts()) for one in contents], axis=1)
     weight = (mean / (1 + mean)) ** 2 * [[values.shape[1]] for values in tables]
     pooled = (weight * dispersion).sum(axis=0) / np.maximum(weight.sum(axis=0), _TINY)
     signal = np.log1p(np.maximum(pooled, _LEAST_VARIANCE)) * mean

@@ -1,5 +1,6 @@
 """What is known of the samples and must not count as a link: batch, subtype, purity, depth."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy.special import eval_legendre
 
 from interplex.core.errors import InputError, some
+from interplex.core.ingest.numbers import MISSING
 from interplex.core.text import TEXT
 
 MOST_LABELS = 1000
@@ -19,6 +21,16 @@ _MOST_DEGREE = 12
 _MOST_JOINT_DEGREE = 4
 #: Whole numbers are labels if there are at most so many, with so many samples for each.
 _MOST_CODES, _SAMPLES_FOR_CODE = 50, 10
+#: Whole numbers under such a name only tell things apart, however many they are.
+_NAME_OF_CODES = re.compile(
+    r"(batch|plate|run|lane|chip|site|cent(er|re)|patient|subject|donor|pair|cluster|[^a-z]id)"
+    r"[^a-z]*(id|no|number)?$",
+    re.IGNORECASE,
+)
+#: What clinical tables write for a missing number, beside what all tables do.
+_UNKNOWN = r"\[.*\]|'?-+|\?|unknown|missing|not (available|reported|applicable|evaluated)"
+#: Text is a column of numbers if this share of it is.
+_MOSTLY_NUMBERS = 0.8
 #: Polynomials resolve a number best within so many mean deviations of its median.
 _REACH = 2.5
 _RANK_TOLERANCE = 1e-9
@@ -92,6 +104,54 @@ class Confounders:
             for a, b in product(left, right):
                 if a + b <= _MOST_JOINT_DEGREE and not (a % 1 or b % 1):
                     yield a + b + 0.5, left[a], right[b]
+
+
+def settled(table: pd.DataFrame) -> pd.DataFrame:
+    """Columns of labels as text, and of numbers as numbers, however they were written."""
+    table = table.copy()
+    for name in table:
+        column = table[name] = numbers_in(table[name])
+        if pd.api.types.is_numeric_dtype(column) and _tells_groups_apart(column.dropna()):
+            table[name] = column.astype("Int64").astype(TEXT).where(column.notna())
+    return table
+
+
+def numbers_in(column: pd.Series) -> pd.Series:
+    """Numbers that a few words have made text, with those as gaps. Other columns stay."""
+    if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    text = column.astype(TEXT).str.strip()
+    numbers = pd.to_numeric(text, errors="coerce").astype(float)
+    gaps = column.isna() | text.isin(MISSING) | text.str.fullmatch(_UNKNOWN, case=False)
+    known = numbers.dropna()
+    # Whole numbers that were given as text, without a word among them, are meant as labels.
+    meant = (known % 1 == 0).all() and (len(known) == column.count() or _tells_groups_apart(known))
+    if meant or len(known) < _MOSTLY_NUMBERS * (~gaps).sum() or is_label(known):
+        return column
+    if (words := numbers.isna() & ~gaps).any():
+        raise InputError(
+            f"{column.name!r} holds numbers, but also {some(text[words].unique())}. Give those a "
+            "number, or mark them as missing."
+        )
+    return numbers
+
+
+def _tells_groups_apart(column: pd.Series) -> bool:
+    """Whether whole numbers are the serial numbers of groups, such as plates or patients."""
+    sizes = column.value_counts()
+    if not 2 < len(sizes) < len(column) or (column % 1 != 0).any():
+        return False
+    # Labels allow for all that a curve does, so in doubt they cost only some power.
+    counted = column.min() in (0, 1) and column.max() < len(sizes) + 2 and sizes.median() > 1
+    named = _NAME_OF_CODES.search(f" {column.name}") is not None
+    return bool(named or (len(sizes) <= MOST_LABELS and (counted or sizes.min() > 1)))
+
+
+def described(table: pd.DataFrame) -> str:
+    return ", ".join(
+        f"{name!r} ({f'{column.nunique():,} labels' if is_label(column) else 'a number'})"
+        for name, column in table.items()
+    )
 
 
 def is_label(column: pd.Series) -> bool:

@@ -7,8 +7,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from interplex.analytics.information.samples.covariates import Confounders
-from interplex.analytics.information.samples.depth import SEQUENCED, Content, content_of, depth_of
+from interplex.analytics.information.samples.contents import (
+    Content,
+    content_of,
+    holds_codes,
+    may_have_depth,
+)
+from interplex.analytics.information.samples.covariates import Confounders, described, settled
+from interplex.analytics.information.samples.depth import depth_of
 from interplex.analytics.information.samples.matching import (
     Labels,
     by_id,
@@ -89,17 +95,7 @@ def adjusted(
     report: Report,
 ) -> tuple[dict[str, Measurements], SampleRows, Confounders]:
     """Merge repeated samples, and find the covariates. A sample that lacks one is left out."""
-    contents = {kind: content_of(table.values) for kind, table in tables.items()}
-    copies = np.zeros(len(samples.rows), bool)
-    for kind, table in tables.items():
-        if contents[kind] != "codes":
-            copies |= repeated(table.values, zeros_count=serial)
-    if copies.any():
-        report.add("repeated_samples", copies.sum())
-        report.doubt(
-            f"{copies.sum():,} samples repeat the values of others, and are merged with them: "
-            f"{some(samples.ids[copies])}."
-        )
+    copies = _copies(tables, samples, serial, report)
     ids = samples.ids[~copies]
     if not serial and ids.has_duplicates and has_names(next(iter(tables.values()))):
         raise InputError(
@@ -114,18 +110,42 @@ def adjusted(
             f"{lacking.sum():,} samples have no value to adjust for, and are left out: "
             f"{some(samples.ids[lacking])}."
         )
-    if columns.shape[1]:
-        report.notes.insert(0, f"Adjusted for {some(columns, 10)}.")
     kept = np.flatnonzero(~copies & ~lacking)
     check_sample_count(len(kept))
     report.add("samples", len(kept))
     tables, columns = {kind: t.on_samples(kept) for kind, t in tables.items()}, columns.iloc[kept]
-    depths = {}
-    deep = [] if adjust is False else _deep(tables, contents, wants_depth, adjustable, report)
-    for kind in deep:
-        depths[f"{DEPTH} of {kind}"], shares, values = depth_of(tables[kind].values, contents[kind])
+    if columns.shape[1]:
+        report.notes.insert(0, f"Adjusted for {described(columns)}.")
+    depths, deep = {}, {} if adjust is False else _deep(tables, serial, wants_depth)
+    if adjust is None and not serial:
+        _doubt_shared_factor({kind: t for kind, t in tables.items() if kind not in deep}, report)
+    for kind in deep if _allows_for(deep, wants_depth, adjustable, report) else ():
+        depths[f"{DEPTH} of {kind}"], shares, values = depth_of(deep[kind])
         tables[kind] = replace(tables[kind], values=values, shares=shares)
     return tables, samples.take(kept), Confounders(columns.assign(**depths), depths=(*depths,))
+
+
+def _copies(
+    tables: dict[str, Measurements], samples: SampleRows, serial: bool, report: Report
+) -> np.ndarray:
+    """The samples that stand twice in a table, or for a time series in every table.
+
+    A slow series is carried forward beside faster ones, and the test allows for that memory.
+    """
+    found = {kind: repeated(table.values, zeros_count=serial) for kind, table in tables.items()}
+    found = {
+        kind: own & (own.any() and not holds_codes(tables[kind].values))
+        for kind, own in found.items()
+    }
+    copies = (np.all if serial else np.any)(list(found.values()), axis=0)
+    if copies.any():
+        report.add("repeated_samples", copies.sum())
+        report.doubt(
+            f"{copies.sum():,} samples repeat the values of others in "
+            f"{some(kind for kind, own in found.items() if own.any())}, and are left out: "
+            f"{some(samples.ids[copies])}."
+        )
+    return copies
 
 
 def with_slack(covariates: Confounders, tables: Mapping[str, Measurements]) -> Confounders:
@@ -156,30 +176,34 @@ def _named_covariates(samples: SampleRows, adjust: Any) -> tuple[pd.DataFrame, b
         columns[name] = (columns[name] - columns[name].min()).dt.total_seconds()
     if (infinite := columns.isin([np.inf, -np.inf]).any()).any():
         raise InputError(f"adjust has infinite values in {some(columns.columns[infinite])}.")
-    return columns[sorted(columns)], len(own) < len(parts)
+    return settled(columns[sorted(columns)]), len(own) < len(parts)
 
 
-def _deep(
-    tables: dict[str, Measurements],
-    contents: dict[str, Content],
-    asked: bool,
-    adjustable: bool,
-    report: Report,
-) -> list[str]:
-    """The tables whose depth is allowed for: all if the user asked, or else those of counts."""
-    chosen = [
-        kind
-        for kind, table in tables.items()
-        if asked or (contents[kind] in SEQUENCED and len(table.variables) >= FEWEST_VARIABLES)
-    ]
-    held = " and ".join(f"{kind!r}, which holds {contents[kind]}" for kind in chosen)
-    if chosen and not adjustable:
+def _deep(tables: dict[str, Measurements], serial: bool, asked: bool) -> dict[str, Content]:
+    """The tables whose depth is to be allowed for: all if the user asked, or those of reads."""
+    large = [kind for kind, t in tables.items() if asked or len(t.variables) >= FEWEST_VARIABLES]
+    contents = {kind: content_of(tables[kind].values, serial) for kind in large}
+    return {kind: content for kind, content in contents.items() if asked or content.has_depth}
+
+
+def _allows_for(deep: dict[str, Content], asked: bool, adjustable: bool, report: Report) -> bool:
+    held = " and ".join(f"{kind!r}, which holds {content.name}" for kind, content in deep.items())
+    if deep and not adjustable:
         report.doubt(
             f"Unequal depths in {held}, would link most pairs, and a binned estimator cannot allow "
             "for them. Use the default estimator, or pass adjust=False (--no-adjust)."
         )
-        return []
-    if chosen:
+    elif deep:
         way_out = "" if asked else " adjust=False (--no-adjust) turns that off."
         report.notes.insert(0, f"Adjusted for each sample's depth in {held}.{way_out}")
-    return chosen
+    return adjustable
+
+
+def _doubt_shared_factor(tables: dict[str, Measurements], report: Report) -> None:
+    for kind, table in tables.items():
+        if may_have_depth(table.values):
+            report.doubt(
+                f"Nearly all variables of {kind!r} rise and fall together, which links most pairs. "
+                f"If that is each sample's depth or loading, pass adjust={DEPTH!r} (--adjust "
+                f"{DEPTH}). If it is what you study, pass adjust=False (--no-adjust)."
+            )

@@ -18,12 +18,13 @@ _MILLION = 1.005e6
 #: What is left of a million is at least the first share of it. The second is nearly all.
 _LEAST_KEPT, _MOSTLY_KEPT = 0.01, 0.7
 #: Among fewer variables, one module could pass for a factor that all of them share.
-_FEWEST_KEPT = 100
+FEWEST_KEPT = 100
 #: The most abundant twentieth of genes is at least so many times above the rarest twentieth.
 _LEAST_RANGE = 20
 #: A factor is shared if this share of the variables outside modules rises with it.
-_NEARLY_ALL = 0.9
-_MOST_COMPARED = 1024
+NEARLY_ALL = 0.9
+#: So many variables, and samples, are compared with each other.
+MOST_COMPARED = 1024
 
 
 def bases_of_total(values: Values) -> list[float | None]:
@@ -50,7 +51,7 @@ def bases_of_total(values: Values) -> list[float | None]:
             under_a_million.append(base)
     if equal := [base for base in BASES if scatter[base] < _EQUAL_TOTALS]:
         return sorted(equal, key=scatter.__getitem__)
-    if not under_a_million or count < _FEWEST_KEPT:
+    if not under_a_million or count < FEWEST_KEPT:
         return []
     # A filter leaves most of the million, or else the traces of the division by it.
     base = under_a_million[0]
@@ -76,9 +77,12 @@ def _scatter_of_totals(values: np.ndarray) -> float:
 def _kept_of_a_million(parts: np.ndarray) -> float:
     """The usual sample's share of a million, or 0 unless the values range as widely as genes do."""
     parts = parts - parts.min()
-    rare, abundant = np.quantile(parts.mean(axis=1), [0.05, 0.95])
-    wide = abundant >= _LEAST_RANGE * rare
-    return float(np.median(parts.sum(axis=0))) / _MILLION if wide else 0.0
+    return float(np.median(parts.sum(axis=0))) / _MILLION if range_as_genes(parts) else 0.0
+
+
+def range_as_genes(amounts: np.ndarray) -> bool:
+    rare, abundant = np.quantile(amounts.mean(axis=1), [0.05, 0.95])
+    return bool(abundant >= _LEAST_RANGE * rare)
 
 
 def _share_a_factor(values: Values, logarithms: bool) -> bool:
@@ -87,9 +91,9 @@ def _share_a_factor(values: Values, logarithms: bool) -> bool:
     Those are sought twice: as the steadiest variables, and as those with no close partner.
     """
     count, n = values.shape
-    some = np.nan_to_num(dense(values[spaced(count, _MOST_COMPARED)][:, spaced(n, _MOST_COMPARED)]))
+    some = np.nan_to_num(dense(values[spaced(count, MOST_COMPARED)][:, spaced(n, MOST_COMPARED)]))
     some = some[2 * np.count_nonzero(some > some.min(), axis=1) > some.shape[1]]
-    if len(some) < _FEWEST_KEPT:
+    if len(some) < FEWEST_KEPT:
         return False
     logs = some if logarithms else np.log(np.maximum(some, some[some > 0].min()))
     scores = unit_rows(logs.astype(np.float32))
@@ -98,6 +102,6 @@ def _share_a_factor(values: Values, logarithms: bool) -> bool:
     steady = np.argsort(logs.var(axis=1))[: len(logs) // 4]
     lonely = np.argsort(np.abs(correlations).max(axis=1))[: len(logs) // 2]
     return any(
-        np.mean(correlations[np.ix_(own, own)].sum(axis=1) > 0) >= _NEARLY_ALL
+        np.mean(correlations[np.ix_(own, own)].sum(axis=1) > 0) >= NEARLY_ALL
         for own in (steady, lonely)
     )

@@ -58,3 +58,19 @@ def test_a_profile_of_sparse_cells_does_not_follow_their_depth():
 def test_tables_of_other_nodes_are_refused():
     with pytest.raises(ip.InputError, match="No community has 3 nodes"):
         ip.community_profiles({"x": 1, "y": 1, "z": 1}, modules(50, np.random.default_rng(0))[1])
+
+
+def test_a_kind_without_a_table_takes_no_other_kinds_values():
+    random = np.random.default_rng(0)
+    modules = random.normal(size=(200, 3)).repeat(6, axis=1)
+    rna, protein = (pd.DataFrame(modules + random.normal(size=modules.shape)) for _ in range(2))
+    groups = ip.communities(ip.infer({"rna": rna, "protein": protein}), seed=1)
+    assert ip.community_profiles(groups, {"rna": rna}).members.kind.tolist() == ["rna"] * 18
+
+
+def test_groups_may_list_their_members():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 10))).add_prefix("g")
+    listed = {"a": list(table)[:5], "b": set(list(table)[5:])}
+    labels = pd.Series(list("aaaaabbbbb"), table.columns)
+    found, expected = (ip.community_profiles(groups, table) for groups in (listed, labels))
+    pd.testing.assert_frame_equal(found.communities, expected.communities)

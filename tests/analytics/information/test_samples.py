@@ -149,3 +149,31 @@ def test_the_method_is_recorded():
     assert method["adjusted_for"] == ["batch"]
     assert method["options"].items() >= {"estimator": "smooth", "top": {"gene_gene": 4}}.items()
     assert method["stages"] == {"gene_gene": {"pairs_tested": 15, "strongest": 4, "kept": 4}}
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [("x", np.arange(120) // 8), ("x", 1000 + 7 * (np.arange(120) // 2)), ("Plate", None)],
+)
+def test_numbered_groups_are_labels(name, codes):
+    random = np.random.default_rng(0)
+    codes = np.r_[np.arange(119) // 7 * 3 + 50, 999] if codes is None else codes
+    groups = pd.factorize(codes)[0]
+    table = pd.DataFrame(random.normal(size=(120, 60)) + random.normal(size=(60, 60))[groups])
+    net = ip.infer(table, adjust=pd.Series(codes, name=name), serial=False)
+    assert net.links.empty and f"{groups.max() + 1} labels" in net.report.notes[0]
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_word_among_numbers_is_a_gap_or_refused(whole):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(120, 10))).rename(index="s{}".format)
+    table[1] += table[0]
+    ages = pd.Series(random.uniform(20, 90, 120).round(1 - whole), table.index, name="age")
+    words = ages.astype(str).mask(table.index == "s5", "[Not Available]")
+    with pytest.warns(ip.InterplexWarning, match="no value to adjust for"):
+        net = ip.infer(table, adjust=words)
+    assert "a number" in net.report.notes[0]
+    pd.testing.assert_frame_equal(net.links, ip.infer(table.drop("s5"), adjust=ages).links)
+    with pytest.raises(ip.InputError, match="but also '>89'"):
+        ip.infer(table, adjust=words.mask(table.index == "s6", ">89"))

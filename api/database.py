@@ -341,6 +341,8 @@ class Database:
         links : pandas.DataFrame
             The columns `source` and `target`, and others to set under their own names. Only
             `weight` is the weight. A gap leaves the stored value, and gives a new link weight 1.
+            `source_kind` and `target_kind` say which end is which, as do `source_layer` and
+            `target_layer`. Without them, the ends are in the layer's order.
 
         Examples
         --------

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from interplex.core.errors import InputError, StoreError, some
+from interplex.core.ingest.rows import among
 from interplex.core.layer import Layer
 from interplex.core.network import Network
+from interplex.core.sides import reversed_rows
 from interplex.core.text import TEXT
 from interplex.cypher.encoding.catalog import Catalog, ColumnRead, LayerEntry, require
 from interplex.cypher.encoding.names import safe_name
@@ -96,6 +98,12 @@ def add_nodes(table: pd.DataFrame, kind: str | None, writer: Writer, catalog: Ca
         if len(snapshot.kinds) != 1:
             raise InputError(f"Give the nodes' kind: the dataset has {list(snapshot.kinds)}.")
         [kind] = snapshot.kinds
+    if kind is not None and "kind" in table:
+        others = table["kind"][~among(table["kind"], pd.Index([kind, ""], dtype=TEXT))]
+        if len(others):
+            raise InputError(
+                f"kind is {kind!r}, but the column `kind` has {some(others.unique())}."
+            )
     table = table if kind is None else table.assign(kind=kind)
     edit = Edit(snapshot, snapshot.kinds)
     no_links = pd.DataFrame({"source": [], "target": []}, dtype=TEXT)
@@ -141,6 +149,8 @@ def _link_parts(
     for what, rows in wrong.items():
         if rows.any():
             raise InputError(f"Row {np.argmax(rows) + 1} of the links {what}.")
+    turned = reversed_rows(table, entry, "the links")
+    ends = [ends[0].where(~turned, ends[1]), ends[1].where(~turned, ends[0])]
     stored = {column for column, _, _ in entry.columns}
     described = {*_OF_THE_LAYER, *(["context"] if entry.context else [])} - stored
     return (

@@ -133,3 +133,24 @@ def test_a_layer_over_other_nodes_adds_them(db, kit, name):
     assert pulled.links[["source", "target"]].values.tolist() == [["n3", "far"], ["far", "n1"]]
     assert pulled.sources.ids[pulled.listed].tolist() == ["n1"]
     assert pulled.nodes["size"].tolist() == [*kit.transport().kinds["station"].table["size"], 5]
+
+
+BUYS = pd.DataFrame({"source": ["1", "2"], "target": ["2", "1"], "weight": [10, 20]}).assign(
+    source_kind="user", target_kind="shop"
+)
+
+
+def weights(db, name, layer="links"):
+    links = db.pull(name)[layer].links
+    return dict(zip(links.source + links.target, links.weight, strict=True))
+
+
+def test_added_links_and_nodes_obey_their_kinds(db, name):
+    db.save(name, ip.Network.from_frames(BUYS))
+    row = BUYS[:1].assign(source_kind="shop", target_kind="user", weight=99)
+    db.add_links(name, "links", row)
+    with pytest.raises(ip.InputError, match="joins 'user' and 'shop'"):
+        db.add_links(name, "links", row.assign(target_kind="shop"))
+    with pytest.raises(ip.InputError, match="the column `kind` has 'shop'"):
+        db.add_nodes(name, pd.DataFrame({"id": ["1"], "kind": "shop", "size": 3}), kind="user")
+    assert weights(db, name) == {"12": 10, "21": 99}

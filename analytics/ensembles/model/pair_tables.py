@@ -11,6 +11,7 @@ from interplex.core.errors import InputError, not_found, some
 from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 from interplex.core.nodes import NodeSet
+from interplex.core.sides import reversed_rows
 from interplex.core.text import TEXT
 
 
@@ -33,6 +34,9 @@ class PairTable:
             raise InputError("pairs must be a table with the columns 'source' and 'target'.")
         ends = (pairs["source"], layer.sources), (pairs["target"], layer.targets)
         source, target = map_tasks(lambda _, end: _numbered(*end), None, ends)
+        if (turned := reversed_rows(pairs, layer, "pairs")).any():
+            source[turned] = _numbered(pairs["target"][turned], layer.sources)
+            target[turned] = _numbered(pairs["source"][turned], layer.targets)
         # A node that the network lacks has no link, so its pairs would say nothing.
         known = ((source | target) >= 0) & ((source != target) | layer.two_sided)
         if not known.any():

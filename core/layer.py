@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from interplex.core.errors import InputError
 from interplex.core.hashing import absorb
 from interplex.core.lists import sort_keys
+from interplex.core.masks import chosen_rows
 from interplex.core.nodes import NodeSet
 from interplex.core.readonly import ProtectedTable, read_only
 from interplex.core.text import TEXT
@@ -241,15 +242,14 @@ class Layer:
         linked = np.flatnonzero(self.degrees[kind])
         return np.union1d(linked, self.listed) if kind == self.source_kind else linked
 
-    def keep(
-        self, links: np.ndarray | list[int] | list[bool] | slice, **changes: Unpack[LayerChanges]
-    ) -> "Layer":
+    def keep(self, links: ArrayLike | slice, **changes: Unpack[LayerChanges]) -> "Layer":
         """The same layer with only some links.
 
         Parameters
         ----------
         links : array_like
-            A mask or positions, in the order of `Layer.links`.
+            A boolean for each row of `Layer.links`, or distinct positions in it. A Series of
+            booleans is aligned by its index.
         **changes
             Other fields to set, such as `name`.
 
@@ -264,16 +264,43 @@ class Layer:
         >>> layer.keep(layer.weight > 2, name="heavy")
         <Layer 'heavy': 1 undirected links; nodes: 3 node>
         """
-        attributes = self.attributes
+        rows, attributes = chosen_rows(links, len(self), "links"), self.attributes
         if attributes.shape[1]:
-            attributes = attributes.iloc[links].reset_index(drop=True)
-        kept: dict = {name: getattr(self, name)[links] for name in ("source", "target", "weight")}
+            attributes = attributes.iloc[rows].reset_index(drop=True)
+        kept: dict = {name: getattr(self, name)[rows] for name in ("source", "target", "weight")}
         return replace(self, **{**kept, "attributes": attributes, **changes})
 
     def with_links(self, source: np.ndarray, target: np.ndarray, **changes: Any) -> "Layer":
         """Internal: the same nodes with other links, of weight 1 unless `weight` is given."""
         fresh = {"weight": np.ones(len(source)), "attributes": None, **changes}
         return replace(self, source=source, target=target, **fresh)
+
+    def fault(self) -> str | None:
+        """Internal: how it breaks the rules that the constructor takes on trust, if it does."""
+        attributes = self.attributes
+        sizes = {
+            len(self.target),
+            len(self.weight),
+            len(attributes if attributes.shape[1] else self),
+        }
+        if sizes != {len(self)}:
+            return "has ends, weights or columns that differ in length"
+        for numbers, nodes in ((self.source, self.sources), (self.target, self.targets)):
+            if len(numbers) and not 0 <= numbers.min() <= numbers.max() < len(nodes):
+                return f"has a link whose end is no node of kind {nodes.kind!r}"
+        keys = np.sort(self.keys)
+        wrong = {
+            "more than once": np.isin(self.keys, keys[1:][keys[1:] == keys[:-1]]),
+            "with a weight that is not finite": ~np.isfinite(self.weight),
+        }
+        if not self.two_sided:
+            wrong["which is a self-loop"] = self.source == self.target
+        for how, links in wrong.items():
+            if links.any():
+                at = links.argmax()
+                ends = self.sources.mention(self.source[at]), self.targets.mention(self.target[at])
+                return f"links {ends[0]} and {ends[1]}, {how}"
+        return None
 
     @cached_property
     def fingerprint(self) -> str:

@@ -17,6 +17,7 @@ from interplex.core.ingest.geometry import PLANE, located
 from interplex.core.ingest.node_tables import attach, build_node_sets
 from interplex.core.ingest.rows import Rows, among, as_text, text_series
 from interplex.core.layer import Layer, with_layer_columns
+from interplex.core.masks import FLAG_HINT, as_mask, is_mask
 from interplex.core.nodes import NodeSet
 from interplex.core.report import Report
 from interplex.core.spaces import may_be_degrees
@@ -319,7 +320,8 @@ class Network:
         Parameters
         ----------
         nodes : list of ids, DataFrame or mask
-            Ids, some rows of `net.nodes`, or a boolean for each of its rows.
+            Ids, some rows of `net.nodes`, or a boolean for each of its rows. A Series of booleans
+            is aligned by its index, which is that of `net.nodes` or holds the ids.
         kind : str, optional
             Choose among the nodes of this kind only, and keep all the others.
 
@@ -493,12 +495,32 @@ class Network:
     def _node_rows(self, chosen: Iterable[object]) -> pd.DataFrame:
         """Ids, or a mask over `nodes`, as a table."""
         values = pd.Series([chosen] if isinstance(chosen, str | int) else list(chosen))
-        if values.dtype != bool:
+        if not is_mask(values):
+            sizes = [len(nodes) for nodes in self._kinds.values()]
+            # Ids may be numbers too, but nobody lists two of them once for each node.
+            if (
+                len(values) > 2
+                and len(values) in (*sizes, sum(sizes))
+                and values.isin([0, 1]).all()
+            ):
+                raise InputError(f"Choose nodes by their ids, or by booleans. {FLAG_HINT}")
             return pd.DataFrame({"id": values})
         nodes = self.nodes
-        if len(values) != len(nodes):
-            raise InputError(f"The mask has {len(values):,} values, for {len(nodes):,} nodes.")
-        return nodes[values]
+        if isinstance(chosen, pd.Series):
+            values = chosen.set_axis(_rows_named(chosen.index, nodes))
+        return nodes[as_mask(values, len(nodes), "nodes")]
+
+
+def _rows_named(index: pd.Index, nodes: pd.DataFrame) -> pd.Index:
+    """An index of ids, or of kinds and ids, as rows of `nodes`. Row numbers stay as they are."""
+    if index.nlevels == 1 and index.dtype.kind in "iu" and index.name != "id":
+        return index
+    names = ["id"] if index.nlevels == 1 else list(index.names)
+    given = pd.MultiIndex.from_frame(index.to_frame(index=False).astype(TEXT))
+    if not set(names) <= {"id", "kind"} or nodes.duplicated(names).any():
+        return given
+    rows = pd.MultiIndex.from_frame(nodes[names].astype(TEXT)).get_indexer(given)
+    return pd.Index(rows) if (rows >= 0).all() else given
 
 
 def _unknown_ids(ids: pd.Index, candidates: list[NodeSet]) -> NotFoundError:

@@ -233,26 +233,10 @@ def read_layers(
             **fields,
         )
         backwards = (inside & fit(second, first) & ~fits).any()
-        fault = "has a link that points the wrong way" if backwards else _fault(layer)
+        fault = "has a link that points the wrong way" if backwards else layer.fault()
         return StoredLayer(layer, ids[order] if len(ids) else ids, fault)
 
     return {entry.name: build(entry, group_of(entry)) for entry in entries}
-
-
-def _fault(layer: Layer) -> str | None:
-    keys = np.sort(layer.keys)
-    wrong = {
-        "more than once": np.isin(layer.keys, keys[1:][keys[1:] == keys[:-1]]),
-        "with a weight that is not finite": ~np.isfinite(layer.weight),
-    }
-    if not layer.two_sided:
-        wrong["which is a self-loop"] = layer.source == layer.target
-    for how, links in wrong.items():
-        if links.any():
-            at = np.flatnonzero(links)[0]
-            ends = layer.sources.mention(layer.source[at]), layer.targets.mention(layer.target[at])
-            return f"links {ends[0]} and {ends[1]}, {how}"
-    return None
 
 
 def _edited(reader: Reader, fault: str) -> StoreError:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interplex.core.errors import InputError, warn
+from interplex.core.errors import InputError, some, warn
 from interplex.core.layer import Layer
 from interplex.core.nodes import GEOGRAPHIC_AXES, NodeSet
 from interplex.core.spaces import degrees_error, has_distances, has_positions, link_distances
@@ -55,6 +55,9 @@ class Edit:
     def add_nodes(self, nodes: NodeSet, overwrite: bool = False) -> None:
         """Add the nodes that are not stored and, if asked, set the columns of those that are."""
         kind, old = nodes.kind, self.kinds.get(nodes.kind)
+        if nodes.ids.hasnans or not nodes.ids.is_unique:
+            wrong = nodes.ids[nodes.ids.isna() | nodes.ids.duplicated()]
+            raise InputError(f"Nodes of kind {kind!r} have missing or repeated ids: {some(wrong)}.")
         ids, rows = np.empty(0, np.int64), np.arange(len(nodes))
         given = [name for name in nodes.table if name not in ("id", *nodes.axes)]
         if old is None:
@@ -142,6 +145,8 @@ class Edit:
 
     def add_layer(self, layer: Layer, occupied: Collection[tuple[str, str | None]]) -> None:
         """`occupied` are the types, alone and with a context, of the user's own relationships."""
+        if fault := layer.fault():
+            raise InputError(f"Layer {layer.name!r} cannot be stored: it {fault}.")
         layer = self._on_our_nodes(layer)
         type, shares = self._type_of(layer, occupied)
         entry = LayerEntry(

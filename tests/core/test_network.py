@@ -144,3 +144,17 @@ def test_a_notebook_shows_names_as_text(net):
     for thing in (net, net["<b>x</b>"]):
         shown = thing._repr_html_()
         assert "&lt;b&gt;x" in shown and "<b>x" not in shown and "<i>" not in shown
+
+
+def test_a_mask_of_nodes_is_aligned_by_its_index():
+    links = pd.DataFrame({"source": [1, 2], "target": [2, 0]})
+    net = ip.Network.from_frames(links, pd.DataFrame({"id": [1, 2, 0], "size": [3, 1, 2]}))
+    ranked = net.nodes.sort_values("size")
+    indexed = ranked.set_index("id"), ranked.astype({"id": int}).set_index("id")
+    for table in (ranked, *indexed, ranked.set_index(["kind", "id"])):
+        assert net.keep_nodes(table["size"] > 1).nodes.id.tolist() == ["1", "0"]
+    for index in ([4, 5, 6], list("abc"), pd.Index([1, 2, 3], name="id")):
+        with pytest.raises(ip.InputError, match="index"):
+            net.keep_nodes(pd.Series([True, False, True], index))
+    with pytest.raises(ip.InputError, match="flag == 1"):
+        net.keep_nodes([0, 1, 1])

@@ -154,3 +154,22 @@ def test_added_links_and_nodes_obey_their_kinds(db, name):
     with pytest.raises(ip.InputError, match="the column `kind` has 'shop'"):
         db.add_nodes(name, pd.DataFrame({"id": ["1"], "kind": "shop", "size": 3}), kind="user")
     assert weights(db, name) == {"12": 10, "21": 99}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"source": [0, 1], "target": [1, 0]}, "more than once"),
+        ({"source": [0, 1], "target": [1, 1]}, "self-loop"),
+        ({"weight": [1, np.nan]}, "not finite"),
+        ({"weight": [1.0]}, "differ in length"),
+        ({"source": [0, -1]}, "no node"),
+    ],
+)
+def test_a_layer_that_could_not_be_pulled_is_not_stored(db, name, changes, message):
+    net = ip.Network.from_frames(pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]}))
+    db.save(name, net)
+    for store in (db.save, db.add_layer):
+        with pytest.raises(ip.InputError, match=message):
+            store(name, replace(net["links"], **changes), replace=True)
+    assert weights(db, name) == {"ab": 1, "bc": 1}

@@ -30,6 +30,8 @@ class Merger:
     _repeats: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
     #: Whether rows were merged without a rule that expects repeats.
     _unruled: bool = False
+    #: Whether rows without weights were merged, so that another column may be meant for them.
+    _unweighted: bool = False
 
     def merge(
         self, outline: Outline, layer: Layer, rows: np.ndarray, dropped: np.ndarray
@@ -54,6 +56,7 @@ class Merger:
         copies, heads = members[members != heads], heads[members != heads]
 
         weight = layer.weight
+        self._unweighted |= bool((weight == 1).all())
         if rule is None:
             self._unruled = True
             self._refuse_conflicts(layer, rows, copies, heads)
@@ -120,5 +123,18 @@ class Merger:
             disputed[name] = len(np.unique(heads[useful][np.asarray(differ, bool)]))
         if told := ", ".join(f"{name!r} ({n:,} links)" for name, n in disputed.items() if n):
             which = "last" if self.rule == "last" else "first"
-            tell = self.report.doubt if self._unruled else self.report.notes.append
-            tell(f"Merged rows differ in {told}. Each link has the values of its {which} row.")
+            note = f"Merged rows differ in {told}. Each link has the values of its {which} row."
+            # A format's own rule knows where its weights are.
+            asked = self._unruled or self.rule is not None
+            numbers = [name for name in +disputed if attributes[name].dtype.kind in "iuf"]
+            hint = self._weight_hint(numbers) if asked and self._unweighted and numbers else ""
+            tell = self.report.doubt if self._unruled or hint else self.report.notes.append
+            tell(note + hint)
+
+    def _weight_hint(self, columns: list[str]) -> str:
+        quoted, bare = (repr(columns[0]), columns[0]) if len(columns) == 1 else ("NAME", "NAME")
+        counts = ", so a link's weight is its number of rows" * (self.rule == "sum")
+        return (
+            f" The rows have no weights{counts}. To merge a column as the weight, read them with "
+            f"columns={{'weight': {quoted}}} (--column weight={bare})."
+        )

@@ -101,3 +101,18 @@ def test_with_nodes():
     assert placed.nodes["set"].tolist()[:2] == ["s1", "s2"]
     with pytest.raises(ip.InputError, match="No row"):
         net.with_nodes(pd.DataFrame({"id": ["x"], "size": [1]}))
+
+
+@pytest.mark.parametrize("rule", [None, "sum", "mean"])
+def test_merging_rows_without_weights_warns_of_the_numbers_it_drops(rule):
+    rows = pd.DataFrame({"source": "a", "target": "b", "passengers": [5, 7]})
+    with pytest.warns(ip.InterplexWarning, match="columns={'weight': 'passengers'}"):
+        ip.Network.from_frames(rows, duplicates=rule)
+
+
+@pytest.mark.filterwarnings("error")
+def test_merging_a_named_weight_or_counting_rows_gives_no_warning():
+    rows = pd.DataFrame({"source": "a", "target": "b", "passengers": [5, 7], "plane": ["x", "y"]})
+    named = ip.Network.from_frames(rows, duplicates="sum", columns={"weight": "passengers"})
+    counted = ip.Network.from_frames(rows.drop(columns="passengers"), duplicates="sum")
+    assert [*named.links.weight, *counted.links.weight] == [12, 2]

@@ -329,7 +329,9 @@ class Database:
         plan = partial(datasets.add_nodes, _table(nodes), kind)
         access.edit(self._connection, dataset, "add nodes", plan)
 
-    def add_links(self, dataset: str, layer: str, links: pd.DataFrame) -> None:
+    def add_links(
+        self, dataset: str, layer: str, links: pd.DataFrame, *, keep_zeros: bool = False
+    ) -> None:
         """Add links between stored nodes, or set columns of those that are stored.
 
         Parameters
@@ -343,6 +345,9 @@ class Database:
             `weight` is the weight. A gap leaves the stored value, and gives a new link weight 1.
             `source_kind` and `target_kind` say which end is which, as do `source_layer` and
             `target_layer`. Without them, the ends are in the layer's order.
+        keep_zeros : bool
+            Take a row of weight 0 for a link. Otherwise it adds none, and is refused if that link
+            is stored with another weight.
 
         Examples
         --------
@@ -353,7 +358,7 @@ class Database:
         >>> len(db.pull("example").links)
         4
         """
-        plan = partial(datasets.add_links, layer, _table(links))
+        plan = partial(datasets.add_links, layer, _table(links), keep_zeros)
         access.edit(self._connection, dataset, "add links", plan)
 
     def refresh(self, dataset: str) -> None:

@@ -112,7 +112,9 @@ def add_nodes(table: pd.DataFrame, kind: str | None, writer: Writer, catalog: Ca
     return edit.finish(edit.withdraw_results())
 
 
-def add_links(name: str, table: pd.DataFrame, writer: Writer, catalog: Catalog) -> Write:
+def add_links(
+    name: str, table: pd.DataFrame, keep_zeros: bool, writer: Writer, catalog: Catalog
+) -> Write:
     """It reads only the links among the table's ends, unless results must be withdrawn."""
     ends, weight, columns = _link_parts(table, catalog.layer(name))
     reads = [ColumnRead("links", name, column, None) for column in columns]
@@ -122,8 +124,9 @@ def add_links(name: str, table: pd.DataFrame, writer: Writer, catalog: Catalog) 
     old = stored.layer
     source, target = old.sources.numbers(ends[0]), old.targets.numbers(ends[1])
     given = with_fields(old.with_links(source, target, weight=weight), attributes=columns)
+    absent = np.zeros(len(given), bool) if keep_zeros else _absent(given, old)
     edit = Edit(snapshot, snapshot.part(selection))
-    edit.extend_layer(stored, _distinct(given))
+    edit.extend_layer(stored, _distinct(given, absent))
     return edit.finish(edit.withdraw_results())
 
 
@@ -160,9 +163,23 @@ def _link_parts(
     )
 
 
-def _distinct(given: Layer) -> Layer:
-    """Each pair once. Refuse a self-loop, and rows that disagree about one pair."""
-    if not given.two_sided and (loops := given.source == given.target).any():
+def _absent(given: Layer, old: Layer) -> np.ndarray:
+    """The rows of weight 0 that are no link. A stored link of weight 0 remains one."""
+    zero = given.weight == 0
+    stored = np.append(old.weight, np.nan)[pd.Index(old.keys).get_indexer(given.keys)]
+    if (erasing := zero & (np.abs(stored) > 0)).any():
+        row = erasing.argmax()
+        raise InputError(
+            f"Row {row + 1} of the links has the weight 0, which means no link, but that link is "
+            f"stored with the weight {stored[row]}. To keep it with the weight 0, pass "
+            "keep_zeros=True. To delete it, store the layer without it: add_layer(replace=True)."
+        )
+    return zero & np.isnan(stored)
+
+
+def _distinct(given: Layer, absent: np.ndarray) -> Layer:
+    """Each link once. Refuse a self-loop, and rows that disagree about one pair."""
+    if not given.two_sided and (loops := (given.source == given.target) & ~absent).any():
         raise InputError(f"Row {np.argmax(loops) + 1} of the links joins a node to itself.")
     keys = pd.Index(given.keys)
     repeated = np.flatnonzero(keys.duplicated(keep=False))
@@ -172,4 +189,4 @@ def _distinct(given: Layer) -> Layer:
     if (conflicts := versions["source"].duplicated()).any():
         row = conflicts.idxmax() + 1
         raise InputError(f"Row {row} of the links repeats an earlier pair with other values.")
-    return given.keep(~keys.duplicated())
+    return given.keep(~keys.duplicated() & ~absent)

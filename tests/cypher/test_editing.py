@@ -173,3 +173,17 @@ def test_a_layer_that_could_not_be_pulled_is_not_stored(db, name, changes, messa
         with pytest.raises(ip.InputError, match=message):
             store(name, replace(net["links"], **changes), replace=True)
     assert weights(db, name) == {"ab": 1, "bc": 1}
+
+
+def test_an_added_row_of_weight_0_is_no_link(db, name):
+    rows = pd.DataFrame({"source": list("aab"), "target": list("abc"), "weight": [0, 2, 0]})
+    db.save(name, ip.Network.from_frames(rows))
+    db.add_links(name, "links", rows)
+    db.add_links(name, "links", rows[2:].assign(n=1))
+    with pytest.raises(ip.InputError, match=r"Row 2 .* stored with the weight 2"):
+        db.add_links(name, "links", rows.assign(weight=0))
+    assert weights(db, name) == {"ab": 2}
+    assert "n" not in db.pull(name).links
+    db.add_links(name, "links", rows[1:].assign(weight=0), keep_zeros=True)
+    db.add_links(name, "links", rows.assign(weight=0, n=[4, 5, 6]))
+    assert db.pull(name).links[["weight", "n"]].values.tolist() == [[0, 5], [0, 6]]

@@ -267,7 +267,8 @@ class Database:
         dataset : str
             The dataset.
         layer : Layer
-            The layer.
+            The layer. An undirected one between two kinds takes the order of the dataset's other
+            such layers.
         replace : bool
             Take the place of a layer of the same name, whose results become stale.
 

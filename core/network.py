@@ -20,6 +20,7 @@ from interplex.core.layer import Layer, with_layer_columns
 from interplex.core.masks import FLAG_HINT, as_mask, is_mask
 from interplex.core.nodes import NodeSet
 from interplex.core.report import Report
+from interplex.core.sides import in_one_order
 from interplex.core.spaces import may_be_degrees
 from interplex.core.text import TEXT
 
@@ -211,7 +212,8 @@ class Network:
         Parameters
         ----------
         *layers : Layer
-            Layers on the network's nodes. One replaces a layer of the same name.
+            Layers on the network's nodes. One replaces a layer of the same name. An undirected
+            one between two kinds takes the order of the network's other such layers.
 
         Returns
         -------
@@ -223,7 +225,7 @@ class Network:
         >>> net.with_layers(ip.link_nearby(net, "airport", "airport", name="road")).layers
         ['AA', 'road']
         """
-        merged = self._layers | {layer.name: layer for layer in layers}
+        merged = self._layers | {layer.name: layer for layer in in_one_order(layers, self)}
         return self._with(self._kinds, merged.values())
 
     def with_report(self, report: Report) -> "Network":

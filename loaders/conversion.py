@@ -15,6 +15,7 @@ from interplex.core.ingest.draft import (
     OUTLINES,
     Choices,
     Draft,
+    Outline,
     Rule,
     direction_of,
     outlines_as_json,
@@ -290,6 +291,8 @@ def _from_graph(
         if _FIRST_END in table and outlines:
             turned = (table.pop(_FIRST_END) == target).to_numpy()
             source, target = np.where(turned, target, source), np.where(turned, source, target)
+        if "kind" in nodes and "layer" in table:
+            source, target = _as_outlined(source, target, table["layer"], nodes["kind"], outlines)
         own = {"source": nodes["id"].array.take(source), "target": nodes["id"].array.take(target)}
         if "kind" in nodes:
             kinds = nodes["kind"].array
@@ -302,6 +305,24 @@ def _from_graph(
     draft = graph_draft(links, Rows(nodes, "The graph", "node"), options, None, declared.get("crs"))
     draft.outlines = outlines
     return Network(*build(draft, choices))
+
+
+def _as_outlined(
+    source: np.ndarray,
+    target: np.ndarray,
+    layer: pd.Series,
+    kind: pd.Series,
+    outlines: list[Outline],
+) -> tuple[np.ndarray, np.ndarray]:
+    """An undirected graph forgets which of two kinds came first, and the outlines tell."""
+    sided = [one for one in outlines if not one.directed and one.source_kind != one.target_kind]
+    if not sided:
+        return source, target
+    backwards = [(one.name, one.target_kind, one.source_kind) for one in sided]
+    kinds = kind.astype(TEXT).array
+    edges = pd.MultiIndex.from_arrays([layer.astype(TEXT), kinds.take(source), kinds.take(target)])
+    turned = edges.isin(backwards)
+    return np.where(turned, target, source), np.where(turned, source, target)
 
 
 @overload

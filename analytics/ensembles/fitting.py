@@ -32,6 +32,7 @@ from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
 from interplex.core.progress import progress
 from interplex.core.results import Record
+from interplex.core.sides import order_hint
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -326,7 +327,10 @@ def _together(network: Network, correlated: Sequence[str]) -> list[str]:
         raise InputError(f"correlated takes the names of two or three layers, not {some(names)}.")
     shapes = {network[name].pair_shape for name in names}
     if len(shapes) > 1:
-        raise InputError(f"The correlated layers {some(names)} differ in node kinds or direction.")
+        raise InputError(
+            order_hint(network[name] for name in names)
+            or f"The correlated layers {some(names)} differ in node kinds or direction."
+        )
     return names
 
 

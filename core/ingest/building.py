@@ -22,6 +22,7 @@ from interplex.core.ingest.rows import note_lookalikes, skip_hint
 from interplex.core.layer import DEFAULT_LAYER, Layer
 from interplex.core.nodes import DEFAULT_KIND, NodeSet
 from interplex.core.report import Report
+from interplex.core.sides import in_one_order
 from interplex.core.text import TEXT
 
 Built = tuple[list[NodeSet], list[Layer], Report]
@@ -71,7 +72,7 @@ def build(draft: Draft, choices: Choices) -> Built:
     note_lookalikes("layers", pd.Index([layer.name for layer, _ in layers], dtype=TEXT), report)
     if not draft.nodes:
         note_lookalikes("ids", links.ids, report)
-    return list(kinds.values()), _with_attributes(layers, links.attributes), report
+    return list(kinds.values()), in_one_order(_with_attributes(layers, links.attributes)), report
 
 
 def _default_layer(links: LinkRows) -> list[Outline]:

@@ -9,7 +9,7 @@ from interplex.core.errors import InputError, StoreError, some
 from interplex.core.ingest.rows import among
 from interplex.core.layer import Layer
 from interplex.core.network import Network
-from interplex.core.sides import reversed_rows
+from interplex.core.sides import in_one_order, reversed_rows
 from interplex.core.text import TEXT
 from interplex.cypher.encoding.catalog import Catalog, ColumnRead, LayerEntry, require
 from interplex.cypher.encoding.names import safe_name
@@ -60,6 +60,7 @@ def add_layer(layer: Layer, replace: bool, writer: Writer, catalog: Catalog) -> 
             f"Dataset {writer.dataset!r} has a layer named {layer.name!r}. Choose another name, or "
             "ask to replace it (replace=True, --replace)."
         )
+    [layer] = in_one_order([layer], catalog.layers.values())
     stems = {safe_name(name, "type") for name in (layer.name, layer.family) if name is not None}
     taken = occupied(own_relationships(writer, catalog, stems))
     snapshot = Snapshot(writer, catalog, attributes=True, link_ids=True)

@@ -15,6 +15,7 @@ from interplex.core.errors import NotFoundError, StaleError, not_found, warn
 from interplex.core.layer import Layer
 from interplex.core.nodes import NodeSet
 from interplex.core.results import Record
+from interplex.core.sides import opposed
 from interplex.cypher.encoding.catalog import Catalog, ColumnRead, ResultEntry
 from interplex.cypher.encoding.column_hashes import NO_VALUES, column_hash
 from interplex.cypher.encoding.names import check_name
@@ -149,6 +150,11 @@ def _check_inputs(snapshot: Snapshot, records: list[Record]) -> None:
         if record.layer is not None:
             snapshot.catalog.layer(record.layer)
     for name, _, _ in sorted(snapshot.changed(map(identity, layers)), key=str):
+        if any(opposed(one, snapshot.catalog.layers[name]) for one in layers if one.name == name):
+            raise StaleError(
+                f"Layer {name!r} is stored with its sources and targets the other way round. Pull "
+                "the layer and compute the result again."
+            )
         raise StaleError(
             f"The result was computed from other data than layer {name!r} of dataset "
             f"{snapshot.reader.dataset!r} holds now. Pull the layer and compute it again."

@@ -1,5 +1,6 @@
 """Layers between two kinds whose ids overlap, so that a pair turned round is another pair."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import interplex as ip
+from interplex.analytics.ensembles.model.covariates import Covariates
 from interplex.analytics.ensembles.model.pair_tables import PairTable
 from interplex.commands.models import given_pairs
 
@@ -49,3 +51,53 @@ def test_pairs_obey_their_layers():
 def test_pairs_of_other_kinds_are_refused(directed, table, message):
     with pytest.raises(ip.InputError, match=message):
         ip.gravity(layer_of(PAIRS, directed=directed), pairs=table, covariates=["t"])
+
+
+BUYS, LIKES = PAIRS.iloc[[1, 2, 5]].assign(layer="buys"), PAIRS.iloc[[1, 3]].assign(layer="likes")
+NODES = pd.DataFrame(product(["shop", "user"], "123"), columns=["kind", "id"])
+
+
+def network_of(*links, **options):
+    return ip.Network.from_frames(pd.concat(links), NODES, **options)
+
+
+def test_layers_between_the_same_kinds_get_one_order():
+    wanted, likes = network_of(BUYS, LIKES), network_of(turned(LIKES))["likes"]
+    for make in (
+        lambda: network_of(BUYS, turned(LIKES)),
+        lambda: network_of(BUYS).with_layers(likes),
+        lambda: network_of(BUYS, turned(LIKES), directed=True).to_undirected(),
+    ):
+        with pytest.warns(ip.InterplexWarning, match="'likes' was turned round"):
+            net = make()
+        pd.testing.assert_frame_equal(net.links, wanted.links)
+    assert ip.overlap(net).pairs.observed.tolist() == [1]
+    assert network_of(BUYS, turned(LIKES), directed=True)["likes"].source_kind == "shop"
+
+
+def test_a_turn_loses_no_member():
+    likes = replace(network_of(turned(LIKES))["likes"], listed=np.array([2]))
+    net = network_of(BUYS).with_layers(likes)
+    assert net["likes"] is likes
+    with pytest.raises(ip.InputError, match="the other way round"):
+        ip.overlap(net)
+    again = ip.Network.from_frames(net.links, net.nodes)
+    assert again.describe().source_kind.tolist() == ["shop", "shop"]
+    assert again["likes"].members().tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("directed", [{}, {"buys": True}, {"likes": True}])
+def test_linked_reads_a_layer_in_either_order(directed):
+    buys, likes = (
+        network_of(links, directed=name in directed)[name]
+        for name, links in (("buys", BUYS), ("likes", turned(LIKES)))
+    )
+    source, target = buys.pair_numbers(PAIRS.source, PAIRS.target)
+    values = Covariates.read(buys, "linked(likes)", network=likes).values(source, target, [0])
+    assert np.flatnonzero(values).tolist() == [1, 3]
+
+
+def test_graphs_give_back_the_order_of_the_kinds():
+    net = network_of(BUYS)
+    for back in (ip.from_networkx(ip.to_networkx(net)), ip.from_igraph(ip.to_igraph(net))):
+        assert back["buys"].fingerprint == net["buys"].fingerprint

@@ -187,3 +187,20 @@ def test_an_added_row_of_weight_0_is_no_link(db, name):
     db.add_links(name, "links", rows[1:].assign(weight=0), keep_zeros=True)
     db.add_links(name, "links", rows.assign(weight=0, n=[4, 5, 6]))
     assert db.pull(name).links[["weight", "n"]].values.tolist() == [[0, 5], [0, 6]]
+
+
+def test_an_added_layer_takes_the_order_of_those_stored(db, kit, name):
+    net = ip.Network.from_frames(BUYS)
+    users, shops = net["links"].node_sets
+    likes = ip.Layer("likes", shops, users, np.array([0]), np.array([0]), np.array([5.0]))
+    db.save(name, net)
+    db.add_layer(name, likes)
+    assert weights(db, name, "likes") == {users.ids[0] + shops.ids[0]: 5}
+    with pytest.raises(ip.StaleError, match="the other way round"):
+        db.write(name, kit.fit_like(likes))
+
+    # Layers that are stored in both orders stay so, and their results hold.
+    db.save(name, ip.Network((), [net["links"], likes]), replace=True)
+    db.add_layer(name, replace(likes, name="part"))
+    db.write(name, kit.fit_like(likes))
+    assert db.pull(name).describe().source_kind.tolist() == ["user", "shop", "shop"]

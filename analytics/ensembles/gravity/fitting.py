@@ -36,6 +36,7 @@ from interplex.core.errors import InputError, check_choice, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
 from interplex.core.results import Record
+from interplex.core.sides import order_hint
 from interplex.core.spaces import has_positions
 
 Decay = Literal["degree", "binned", "exponential", "power", "cost"]
@@ -165,7 +166,8 @@ def _layers(data: Layer | Network, covariates: str | Sequence[str]) -> list[Laye
     layers = [one for one in network.primary() if one.name not in read] or list(network)
     if len({layer.pair_shape for layer in layers}) != 1:
         raise InputError(
-            "Layers that share coefficients must be on the same kinds of node, and all directed or "
+            order_hint(layers)
+            or "Layers that share coefficients must be on the same kinds of node, and all directed or "
             f"all undirected. Select such layers among {some(one.name for one in layers)}."
         )
     for layer in layers:

@@ -13,6 +13,7 @@ from interplex.analytics.ensembles.model.pair_tables import PairTable, as_number
 from interplex.core.errors import InputError, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
+from interplex.core.sides import turned
 from interplex.core.spaces import node_column, target_offset
 from interplex.core.text import TEXT
 
@@ -181,17 +182,28 @@ def _other_layer(layer: Layer, name: str, network: Network | Layer | None) -> La
     if network is None:
         raise InputError(f"linked({name}) needs network=, the network that holds that layer.")
     other = as_network(network)[name]
-    if (other.source_kind, other.target_kind) != (layer.source_kind, layer.target_kind):
+    kinds = layer.source_kind, layer.target_kind
+    facing = _facing(layer, other)
+    if (facing.source_kind, facing.target_kind) != kinds:
+        advice = "`project` carries a layer onto another kind of node."
+        if (other.target_kind, other.source_kind) == kinds:
+            advice = f"To count links that lead the other way, use to_undirected({name!r})."
         raise InputError(
             f"linked({name}) needs a layer that joins {layer.source_kind!r} to "
-            f"{layer.target_kind!r}, as layer {layer.name!r} does. `project` carries a layer onto "
-            "another kind of node."
+            f"{layer.target_kind!r}, as layer {layer.name!r} does. {advice}"
         )
     return other
 
 
+def _facing(layer: Layer, other: Layer) -> Layer:
+    """The other layer with its kinds in this one's order, unless both have a direction."""
+    same = other.source_kind == layer.source_kind
+    return other if same or (layer.directed and other.directed) else turned(other)
+
+
 def _linked_keys(layer: Layer, other: Layer) -> np.ndarray:
     """The keys, in `layer`, of the pairs that the other layer links."""
+    other = _facing(layer, other)
     source = layer.sources.ids.get_indexer(other.sources.ids)[other.source]
     target = layer.targets.ids.get_indexer(other.targets.ids)[other.target]
     known = (source >= 0) & (target >= 0)

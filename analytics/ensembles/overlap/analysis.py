@@ -14,6 +14,7 @@ from interplex.core.layer import Layer
 from interplex.core.lists import in_lists, pairs_within, sort_keys
 from interplex.core.network import Network, as_network
 from interplex.core.results import Columns, LinkValues, NodeValues, Record, Result
+from interplex.core.sides import order_hint
 from interplex.core.spaces import target_offset
 from interplex.core.text import TEXT
 
@@ -100,7 +101,8 @@ def _comparable(layers: list[Layer], strict: bool) -> list[Layer]:
     shared = [group for group in shapes.values() if len(group) > 1]
     if len(shared) != 1 or (strict and len(shapes) > 1):
         raise InputError(
-            "Overlap needs two or more layers on the same kinds of node, all directed or all "
+            order_hint(layers)
+            or "Overlap needs two or more layers on the same kinds of node, all directed or all "
             f"undirected; of {some(layer.name for layer in layers)}, select such layers. For "
             "interacting networks, `project` first carries a layer onto the other kind."
         )

@@ -17,7 +17,7 @@ from interplex.core.errors import InputError
 from interplex.core.hashing import absorb
 from interplex.core.lists import sort_keys
 from interplex.core.masks import chosen_rows
-from interplex.core.nodes import NodeSet
+from interplex.core.nodes import NodeSet, node_frame
 from interplex.core.readonly import ProtectedTable, read_only
 from interplex.core.text import TEXT
 
@@ -147,7 +147,7 @@ class Layer:
     @property
     def nodes(self) -> pd.DataFrame:
         """All the nodes of the layer's kinds, linked or not."""
-        return pd.concat([nodes.frame() for nodes in self.node_sets], ignore_index=True)
+        return node_frame(self.node_sets)
 
     @property
     def links(self) -> pd.DataFrame:

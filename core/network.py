@@ -18,7 +18,7 @@ from interplex.core.ingest.node_tables import attach, build_node_sets
 from interplex.core.ingest.rows import Rows, among, as_text, text_series
 from interplex.core.layer import Layer, with_layer_columns
 from interplex.core.masks import FLAG_HINT, as_mask, is_mask
-from interplex.core.nodes import NodeSet
+from interplex.core.nodes import NodeSet, node_frame
 from interplex.core.report import Report
 from interplex.core.sides import in_one_order
 from interplex.core.spaces import may_be_degrees
@@ -146,7 +146,7 @@ class Network:
     @property
     def nodes(self) -> pd.DataFrame:
         """`id`, `kind`, positions and the user's columns."""
-        return _stack([nodes.frame() for nodes in self._kinds.values()], ["id", "kind"])
+        return node_frame(self._kinds.values())
 
     @property
     def links(self) -> pd.DataFrame:
@@ -164,7 +164,9 @@ class Network:
         frames = [layer.link_table() for layer in self]
         for layer, frame in zip(self, frames, strict=True):
             frame.insert(0, "layer", layer.name)
-        return _stack(frames, ["layer", "source", "target", "weight"])
+        if not frames:
+            return pd.DataFrame(columns=["layer", "source", "target", "weight"])
+        return pd.concat(frames, ignore_index=True)
 
     def select(self, layers: str | Iterable[str]) -> "Network":
         """Only the named layers, and the nodes of their kinds.
@@ -529,10 +531,6 @@ def _unknown_ids(ids: pd.Index, candidates: list[NodeSet]) -> NotFoundError:
     if len(candidates) == 1:
         return candidates[0].unknown(ids)
     return not_found("node", ids[0], [id for nodes in candidates for id in nodes.ids.tolist()])
-
-
-def _stack(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
 
 def as_network(data: Network | Layer) -> Network:

@@ -1,5 +1,6 @@
 """The nodes of one kind."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -18,6 +19,8 @@ GEOGRAPHIC_AXES = ("lat", "lon")
 CARTESIAN_AXES = ("x", "y", "z")
 #: The columns that name a node, best first, in lower case and without underscores.
 NAME_COLUMNS = ("name", "label", "nodelabel", "stopname")
+#: The key in `DataFrame.attrs` which says that the nodes' `x` and `y` are not degrees.
+PLANAR = "interplex_plane"
 # igraph and yEd number their nodes n0, n1, ...
 _SERIAL_NUMBER = r"[-n]?\d+"
 _MOST_OFFERED = 5000
@@ -133,3 +136,13 @@ class NodeSet:
         frame = self.table.copy()
         frame.insert(1, "kind", self.kind)
         return frame
+
+
+def node_frame(node_sets: Collection[NodeSet]) -> pd.DataFrame:
+    """The nodes of several kinds as one table, which remembers that they lie on a plane."""
+    if not node_sets:
+        return pd.DataFrame(columns=["id", "kind"])
+    frame = pd.concat([nodes.frame() for nodes in node_sets], ignore_index=True)
+    planar = {nodes.planar for nodes in node_sets if nodes.axes == ("x", "y")}
+    frame.attrs = {PLANAR: True} if planar == {True} else {}
+    return frame

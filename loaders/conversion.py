@@ -25,6 +25,7 @@ from interplex.core.ingest.long_numbers import frame_of_records, unrounded
 from interplex.core.ingest.rows import Rows, as_text, text_series
 from interplex.core.layer import DEFAULT_LAYER, Layer
 from interplex.core.network import Network, as_network
+from interplex.core.nodes import PLANAR
 from interplex.core.text import TEXT
 from interplex.loaders.formats.graphs import edge_array, graph_draft, with_own_columns
 from interplex.loaders.formats.matrices import array_draft, table_format
@@ -71,6 +72,7 @@ def to_networkx(data: Network | Layer) -> "networkx.Graph":
     graph = [[nx.Graph, nx.DiGraph], [nx.MultiGraph, nx.MultiDiGraph]][several][directed]()
     graph.graph[OUTLINES] = outlines_as_json(network)
     nodes = network.nodes
+    graph.graph |= nodes.attrs
     keys = nodes["id"].tolist()
     if len(network.kinds) > 1:
         keys = list(zip(nodes["kind"].tolist(), keys, strict=True))
@@ -109,12 +111,12 @@ def to_igraph(data: Network | Layer) -> "igraph.Graph":
 
     network = as_network(data)
     nodes = network.nodes
+    declared: dict[Any, object] = {OUTLINES: outlines_as_json(network), **nodes.attrs}
     nodes = with_own_columns(nodes.drop(columns="id"), name=nodes["id"])
     pairs, tables = [np.empty((0, 2), int)], [pd.DataFrame()]
     for layer, source, target, table in _arcs(network):
         pairs.append(np.column_stack([source, target]))
         tables.append(table.assign(**{_FIRST_END: source}) if layer.couples_layers else table)
-    declared: dict[str, object] = {OUTLINES: outlines_as_json(network)}
     if len(network.kinds) == 2 and "type" not in nodes and all(each.bipartite for each in network):
         declared[_ADDED_TYPE] = True
         nodes["type"] = nodes["kind"] != next(iter(network.kinds))
@@ -303,7 +305,7 @@ def _from_graph(
     options = Options(naming=check_naming(columns, choices.time), choices=choices)
     links = Rows(pd.concat(tables, ignore_index=True), "The graph", "edge")
     draft = graph_draft(links, Rows(nodes, "The graph", "node"), options, None, declared.get("crs"))
-    draft.outlines = outlines
+    draft.outlines, draft.planar = outlines, bool(declared.get(PLANAR))
     return Network(*build(draft, choices))
 
 

@@ -12,7 +12,7 @@ from interplex.core.ingest.columns import NODE_ROLES
 from interplex.core.ingest.long_numbers import first_rounded, rounded_cause
 from interplex.core.ingest.numbers import column_numbers, user_columns
 from interplex.core.ingest.rows import SKIP_HINT, Rows, encode, groups, skip_hint, texts_of
-from interplex.core.nodes import NodeSet
+from interplex.core.nodes import PLANAR, NodeSet
 from interplex.core.report import Report
 
 # Longitudes are also written from 0 to 360.
@@ -28,6 +28,7 @@ def build_node_sets(
 ) -> dict[str, NodeSet]:
     """Check ids and positions, merge equal rows, and give the nodes of each kind."""
     pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    on_a_plane: set[str] = set()
     for number, rows in enumerate(tables):
         table = _checked(rows, report, skip_invalid)
         table.index = pd.MultiIndex.from_product([[number], range(len(rows))])
@@ -39,13 +40,15 @@ def build_node_sets(
             report.add("nodes_without_id", (~named).sum())
         for kind, members in zip(kinds, groups(codes, len(kinds)), strict=True):
             pieces[kind or default_kind].append(table.iloc[members[named[members]]])
+            if planar or rows.frame.attrs.get(PLANAR):
+                on_a_plane.add(kind or default_kind)
     node_sets = {}
     for kind, frames in pieces.items():
         table = _distinct(pd.concat(frames), tables, report).reset_index(drop=True)
         used = [name for name in table if name == "id" or table[name].notna().any()]
         axes = [name for name in NODE_ROLES if name in used]
         table = table[axes + [name for name in used if name not in axes]]
-        node_sets[kind] = NodeSet(kind, table, planar and "x" in axes)
+        node_sets[kind] = NodeSet(kind, table, kind in on_a_plane and "x" in axes)
     return node_sets
 
 

@@ -158,3 +158,19 @@ def test_a_mask_of_nodes_is_aligned_by_its_index():
             net.keep_nodes(pd.Series([True, False, True], index))
     with pytest.raises(ip.InputError, match="flag == 1"):
         net.keep_nodes([0, 1, 1])
+
+
+def test_a_plane_stays_a_plane_through_tables_and_graphs():
+    links = pd.DataFrame({"source": ["a"], "target": ["b"]})
+    nodes = pd.DataFrame({"id": ["a", "b"], "x": [10.5, 13.5], "y": [20.5, 24.5]})
+    unsaid = ip.Network.from_frames(links, nodes)
+    for net, planar in ((unsaid.with_crs("plane"), True), (unsaid, False)):
+        for back in (
+            ip.Network.from_frames(net.links, net.nodes),
+            ip.Network.from_frames(links, net["links"].nodes.set_index("id")),
+            ip.read_network(net.links, net.nodes.query("x > 0")),
+            ip.Network.from_frames(links).with_nodes(net.nodes),
+            ip.from_networkx(ip.to_networkx(net)),
+            ip.from_igraph(ip.to_igraph(net)),
+        ):
+            assert back.kinds["node"].planar == planar

@@ -190,4 +190,6 @@ def _distinct(given: Layer, absent: np.ndarray) -> Layer:
     if (conflicts := versions["source"].duplicated()).any():
         row = conflicts.idxmax() + 1
         raise InputError(f"Row {row} of the links repeats an earlier pair with other values.")
-    return given.keep(~keys.duplicated() & ~absent)
+    kept = given.keep(~keys.duplicated() & ~absent)
+    # A column that is left without values would be stored with no type.
+    return with_fields(kept, attributes=kept.attributes.dropna(axis=1, how="all"))

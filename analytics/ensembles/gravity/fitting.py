@@ -167,8 +167,9 @@ def _layers(data: Layer | Network, covariates: str | Sequence[str]) -> list[Laye
     if len({layer.pair_shape for layer in layers}) != 1:
         raise InputError(
             order_hint(layers)
-            or "Layers that share coefficients must be on the same kinds of node, and all directed or "
-            f"all undirected. Select such layers among {some(one.name for one in layers)}."
+            or "Layers that share coefficients must be on the same kinds of node, and all "
+            "directed or all undirected. Select such layers among "
+            f"{some(one.name for one in layers)}."
         )
     for layer in layers:
         if not (usable := np.isfinite(layer.weight) & (layer.weight >= 0)).all():

@@ -95,7 +95,7 @@ class Study:
             with_slack(covariates, given),
             variables.layers_between(list(given), between, directed),
             variables.leading(ids, regulators, report),
-            None if pairs is None else variables.listed_pairs(ids, pairs, report),
+            None if pairs is None else variables.listed_pairs(kinds, pairs, report),
             directed,
             report,
         )

@@ -12,7 +12,7 @@ from interplex.analytics.information.samples.tables import Measurements
 from interplex.core.errors import InputError, not_found, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network
-from interplex.core.nodes import NodeSet
+from interplex.core.nodes import NodeSet, node_frame
 from interplex.core.report import Report
 from interplex.core.text import TEXT
 
@@ -99,18 +99,24 @@ def leading(ids: pd.Index, regulators: Any, report: Report) -> np.ndarray:
     return ids.isin(listed)
 
 
-def listed_pairs(ids: pd.Index, pairs: Any, report: Report) -> np.ndarray:
-    """The numbers of the two ends of each listed pair. An id serves every kind that has it."""
+def listed_pairs(kinds: Mapping[str, NodeSet], pairs: Any, report: Report) -> np.ndarray:
+    """The numbers of the two ends of each listed pair.
+
+    An id serves every kind that has it, unless its row names the kind of a table.
+    """
     if isinstance(pairs, Layer | Network):
         pairs = pairs.links
     elif not isinstance(pairs, pd.DataFrame | Mapping):
         pairs = list(pairs) if pd.api.types.is_list_like(pairs) else []
     frame = pd.DataFrame(pairs)
-    if {"source", "target"} <= set(frame):
-        frame = frame[["source", "target"]]
-    if frame.shape[1] != 2:
-        raise InputError("pairs must be pairs of ids, or a table with source and target.")
-    frame = frame.set_axis(["source", "target"], axis=1).astype(TEXT).drop_duplicates()
+    if not {"source", "target"} <= set(frame):
+        if frame.shape[1] != 2:
+            raise InputError("pairs must be pairs of ids, or a table with source and target.")
+        frame = frame.set_axis(["source", "target"], axis=1)
+    named = frame.reindex(columns=["source", "target", "source_kind", "target_kind"])
+    named = named.astype(TEXT).drop_duplicates()
+    variables = node_frame(kinds.values())[["id", "kind"]].reset_index(names="number")
+    frame, ids = named[["source", "target"]], variables["id"]
     known = frame["source"].isin(ids) & frame["target"].isin(ids)
     absent = sorted(map(" and ".join, frame[~known].fillna("").to_numpy()[:1000]))
     if not known.any():
@@ -124,8 +130,10 @@ def listed_pairs(ids: pd.Index, pairs: Any, report: Report) -> np.ndarray:
             f"Found {known.sum():,} of {len(frame):,} pairs. Not found: {some(absent, 3)}."
         )
     for end in ("source", "target"):
-        frame = frame.merge(pd.DataFrame({end: ids, f"{end}_number": np.arange(len(ids))}))
-    return frame[["source_number", "target_number"]].to_numpy().T
+        named = named.merge(variables.add_prefix(f"{end}."), left_on=end, right_on=f"{end}.id")
+        said = named[f"{end}_kind"]
+        named = named[~said.isin(list(kinds)) | (said == named[f"{end}.kind"])]
+    return named[["source.number", "target.number"]].to_numpy().T
 
 
 def node_sets(tables: Mapping[str, Measurements], nodes: Any, report: Report) -> dict[str, NodeSet]:

@@ -254,3 +254,14 @@ def test_the_sweep_agrees_with_networkx(table):
         assert row.largest_component == max(map(len, nx.connected_components(graph)))
         assert row.transitivity == pytest.approx(nx.transitivity(graph))
     assert ip.threshold_sweep(net, [9]).sweep.links.tolist() == [0]
+
+
+def test_listed_pairs_keep_to_their_kinds():
+    values = np.random.default_rng(0).normal(size=(2, 50, 2))
+    tables = {
+        kind: pd.DataFrame(own, columns=["a", "b"]) for kind, own in zip("xy", values, strict=True)
+    }
+    pairs = pd.DataFrame({"source": ["a"], "target": ["b"]})
+    assert len(ip.infer(tables, pairs=pairs, threshold=0).links) == 4
+    found = ip.infer(tables, pairs=pairs.assign(source_kind="y", target_kind="x"), threshold=0)
+    assert found.links[["layer", "source", "target"]].values.tolist() == [["x_y", "b", "a"]]

@@ -161,6 +161,9 @@ def _result(dataset: str, record: Record) -> dict[str, Any]:
 
 
 def _shown(table: Table, most: int, units: dict[str, str]) -> dict[str, Any]:
-    rows = table.rows.dropna(axis=1, how="all").iloc[:most, :_MOST_COLUMNS]
+    filled = table.rows.dropna(axis=1, how="all")
+    rows = filled.iloc[:most, :_MOST_COLUMNS]
     extent = f"first {most:,} of " * (len(table.rows) > most) + count(len(table.rows), "row")
+    if filled.shape[1] > _MOST_COLUMNS:
+        extent += f", first {_MOST_COLUMNS} of {filled.shape[1]:,} columns"
     return {"table": table, "extent": extent, "cells": as_cells(rows.rename(columns=units))}

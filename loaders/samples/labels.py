@@ -86,9 +86,13 @@ _VARIABLE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6}|(hsa|mmu)[-_.](mir|let)|MIMAT\d|I
 _ANNOTATION = re.compile(
     r"((gene|transcript|tx|cds|exon|feature|chrom|chromosome|percent(age)?|pct)[ _.%]*)*"
     r"(chr|chrom|chromosome|start|end|strand|description|gc)([ _.]*(position|content|\(?bp\)?))*"
-    r"|\D*(length|width)",
+    r"|.*(length|width)",
     re.I,
 )
+# Under another prefix, these may also be samples, such as P1_start and P1_GC.
+_POSITION, _GC = re.compile(r".*[^a-z](start|end)", re.I), re.compile(r"\D*[^a-z]gc", re.I)
+#: Most genes lie farther along their chromosomes than this, and have fewer reads.
+_LEAST_POSITION = 10_000
 _SUMS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 # HTSeq and STAR list the reads that they gave to no gene among the genes.
 _COUNTER = r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)"
@@ -239,7 +243,13 @@ def only_samples(
 ) -> pd.DataFrame:
     """Of a table whose rows are variables, the columns that do not describe or sum up those."""
     origin = columns.rows.origin
-    annotations = [name for name in columns.names[:21] if _ANNOTATION.fullmatch(name)]
+    names = columns.names[:21]
+    annotations = [name for name in names if _ANNOTATION.fullmatch(name)]
+    for name in filter(_POSITION.fullmatch, frame.columns.intersection(names)):
+        if (frame[name].dropna() % 1 == 0).all() and frame[name].median() > _LEAST_POSITION:
+            annotations.append(name)
+    annotations += gc if len(gc := list(filter(_GC.fullmatch, columns.names))) == 1 else []
+    annotations = list(dict.fromkeys(annotations))
     if aside := [name for name in annotations if name in frame]:
         report.notes.append(f"Not samples: {some(aside, 10)}.")
         frame = frame.drop(columns=aside)

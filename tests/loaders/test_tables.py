@@ -167,6 +167,12 @@ def test_what_describes_genes_is_no_sample_under_any_corner(write, corner):
     assert list(table.index) == ["P1_GC", "P1_start", "P1_end"]
 
 
+def test_positions_under_any_prefix_are_no_samples(write):
+    rows = "A,150000,151000,0.4,1,2\nB,9000000,9001000,0.5,5,6\n"
+    text = f"gene,hg38_start,Peak End,mean_gc,s1,s2\n{rows}"
+    assert list(ip.read_table(write(text)).index) == ["s1", "s2"]
+
+
 def test_a_column_of_totals_is_refused_and_lengths_may_be_variables(write):
     path = write("gene,s1,s2,Total\nA,1,2,3\nB,5,6,11\n")
     with pytest.raises(ip.InputError, match="'Total' sums up"):

@@ -1,23 +1,22 @@
 """Tell from a table's values whether they depend on how deeply each sample was sequenced."""
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from interplex.analytics.information.samples.order import spaced, unit_rows
-from interplex.analytics.information.samples.tables import Values, dense, map_pieces
+from interplex.analytics.information.samples.tables import Values, dense, map_pieces, mapped
 from interplex.analytics.information.samples.totals import (
     BASES,
     FEWEST_KEPT,
     FEWEST_VARIABLES,
     NEARLY_ALL,
-    bases_of_total,
+    from_roots,
     linear,
     range_as_genes,
+    total_of,
 )
-from interplex.analytics.kernels.parallel import spans
 
 #: Normalised counts have at least this share of zeros.
 _LEAST_ZEROS = 0.01
@@ -36,7 +35,7 @@ _PREDICTS_ZEROS = 0.7
 #: Rounding may tie so many values.
 _CHANCE_TIES = 2
 _ROUNDING = 1e-6
-_TRIED_VALUES, _MAPPED_VALUES, _TRIED_SIDE = 2**18, 2**20, 256
+_TRIED_VALUES, _TRIED_SIDE = 2**18, 256
 
 Name = Literal[
     "counts",
@@ -57,6 +56,8 @@ class Content(NamedTuple):
     base: float | None = None
     #: Whether the counts can be had back.
     has_counts: bool = False
+    #: Whether other measurements could look the same.
+    guessed: bool = False
 
     @property
     def has_depth(self) -> bool:
@@ -74,13 +75,14 @@ def content_of(values: Values, serial: bool = False) -> Content:
     """The surest signs are tried first. Series in time may rise together for any reason."""
     if whole := _whole_content(values):
         return whole
-    floors = floors_of(values)
+    floors = floors_of(values := from_roots(values))
     above = values if floors is None or not floors.any() else values - floors
     reads = None if floors is None else _Reads.of(above)
     if found := (reads and reads.recovered()) or _estimated_counts(values):
         return found
-    if bases := bases_of_total(values):
-        return Content("parts of a total", values, bases[0])
+    if total := total_of(values, serial):
+        guessed = total.traced and total.base is not None
+        return Content("parts of a total", values, total.base, guessed=guessed)
     # Taking off floors that are not the depth's would move all of a sample's values together.
     if floors is not None and _vary(floors) and not predicts_zeros(np.exp(-floors), above):
         above = np.where(above == 0, 0, values - np.nanmin(floors))
@@ -209,15 +211,16 @@ def _amounts(values: Values) -> Content | None:
     base = 2 if small else None
     if (some < 0).any() and (not small or sparse.issparse(values)):
         return None
-    wide = range_as_genes(undone(some, base))
-    return Content("amounts that rise and fall together", values, base) if wide else None
+    if not range_as_genes(undone(some, base)):
+        return None
+    return Content("amounts that rise and fall together", values, base, guessed=bool(small))
 
 
-def may_have_depth(values: Values) -> bool:
+def may_have_depth(values: Values, serial: bool) -> bool:
     """Whether measurements share a factor, which their values do not show to be depth or not."""
     if values.shape[0] < FEWEST_VARIABLES or not _rise_together(values):
         return False
-    return values.shape[0] >= FEWEST_KEPT or _amounts(values) is not None
+    return (values.shape[0] >= FEWEST_KEPT and not serial) or _amounts(values) is not None
 
 
 def _rise_together(values: Values) -> bool:
@@ -255,16 +258,6 @@ def undone(values: Values, base: float | None) -> Values:
         return values
     lowest = min(np.nanmin(values), 0) if isinstance(values, np.ndarray) else 0
     return mapped(values, lambda own, _: linear(own - lowest, base))
-
-
-def mapped(values: Values, function: Callable[[np.ndarray, Any], np.ndarray]) -> Values:
-    """Apply a function of values and their samples, which must keep a sparse table's 0."""
-    if isinstance(values, np.ndarray):
-        return function(values, slice(None))
-    data = np.empty(values.nnz, np.float32)
-    for span in spans(values.nnz, _MAPPED_VALUES):
-        data[slice(*span)] = function(values.data[slice(*span)], values.indices[slice(*span)])
-    return sparse.csr_array((data, values.indices, values.indptr), values.shape)
 
 
 def least_above_zero(values: Values) -> np.ndarray:

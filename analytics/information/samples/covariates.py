@@ -22,11 +22,12 @@ _MOST_JOINT_DEGREE = 4
 #: Whole numbers are labels if there are at most so many, with so many samples for each.
 _MOST_CODES, _SAMPLES_FOR_CODE = 50, 10
 #: Whole numbers under such a name only tell things apart, however many they are.
-_NAME_OF_CODES = re.compile(
-    r"(batch|plate|run|lane|chip|site|cent(er|re)|patient|subject|donor|pair|cluster|[^a-z]id)"
-    r"[^a-z]*(id|no|number)?$",
-    re.IGNORECASE,
+_NAME_OF_CODES = (
+    r"([a-z]+ )?(batch|plate|run|lane|chip|site|cent(er|re)|patient|subject|donor|pair|cluster|id)"
+    r"( ?(id|no|number))?"
 )
+#: The sizes of groups that were made alike vary by less than this share of their mean.
+_EVEN_SIZES = 0.35
 #: What clinical tables write for a missing number, beside what all tables do.
 _UNKNOWN = r"\[.*\]|'?-+|\?|unknown|missing|not (available|reported|applicable|evaluated)"
 #: Text is a column of numbers if this share of it is.
@@ -112,7 +113,7 @@ def settled(table: pd.DataFrame) -> pd.DataFrame:
     for name in table:
         column = table[name] = numbers_in(table[name])
         if pd.api.types.is_numeric_dtype(column) and _tells_groups_apart(column.dropna()):
-            table[name] = column.astype("Int64").astype(TEXT).where(column.notna())
+            table[name] = column.astype("category")
     return table
 
 
@@ -139,12 +140,15 @@ def numbers_in(column: pd.Series) -> pd.Series:
 def _tells_groups_apart(column: pd.Series) -> bool:
     """Whether whole numbers are the serial numbers of groups, such as plates or patients."""
     sizes = column.value_counts()
-    if not 2 < len(sizes) < len(column) or (column % 1 != 0).any():
+    if len(sizes) <= 2 or sizes.median() < 2 or (column % 1 != 0).any():
         return False
-    # Labels allow for all that a curve does, so in doubt they cost only some power.
-    counted = column.min() in (0, 1) and column.max() < len(sizes) + 2 and sizes.median() > 1
-    named = _NAME_OF_CODES.search(f" {column.name}") is not None
-    return bool(named or (len(sizes) <= MOST_LABELS and (counted or sizes.min() > 1)))
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(column.name))
+    named = re.fullmatch(_NAME_OF_CODES, " ".join(words).lower()) is not None
+    # Measured numbers repeat too, but unevenly.
+    equal = (sizes != sizes.median()).sum() <= 1
+    counted = column.min() in (0, 1) and column.max() < len(sizes) + 2
+    even = equal or (counted and sizes.std() < _EVEN_SIZES * sizes.mean())
+    return bool(named or (even and len(sizes) <= MOST_LABELS))
 
 
 def described(table: pd.DataFrame) -> str:

@@ -9,12 +9,11 @@ from interplex.analytics.information.samples.contents import (
     Content,
     floors_of,
     least_above_zero,
-    mapped,
     predicts_zeros,
     undone,
 )
 from interplex.analytics.information.samples.order import spaced, unit_rows
-from interplex.analytics.information.samples.tables import Values, dense, map_pieces
+from interplex.analytics.information.samples.tables import Values, dense, map_pieces, mapped
 from interplex.analytics.information.samples.totals import FEWEST_VARIABLES, MOST_COMPARED, linear
 
 #: So often are the depths of counts and the variables' dispersions found from each other.
@@ -27,6 +26,7 @@ _NOMINAL_READS = 1000
 #: as by chance.
 _LONERS, _CLEAR_NOISE = 0.6, 3
 _NOISE_VALUES = 2**22
+_EMPTY_DEPTH = 0.01
 _TINY, _ROUNDING = 1e-300, 1e-5
 
 
@@ -41,7 +41,7 @@ class Depth(NamedTuple):
 
 def depth_of(content: Content) -> Depth:
     """The depth of counts and amounts, or else each sample's mean."""
-    name, values, base, has_counts = content
+    name, values, base, has_counts, _ = content
     if name == "normalised counts":
         return _depth_of_normalised(content)
     if name == "parts of a total":
@@ -60,7 +60,7 @@ def _depth_of_normalised(content: Content) -> Depth:
     Dividing by the total also ties every variable to the most active ones. So where the counts can
     be had back, they are divided by their own depth instead.
     """
-    _, values, base, has_counts = content
+    _, values, base, has_counts, _ = content
     least = least_above_zero(values)
     if not has_counts:
         return Depth(_above_zero(1 / least), _even(values), values)
@@ -72,7 +72,10 @@ def _depth_of_normalised(content: Content) -> Depth:
 
 def _depth_of_amounts(amounts: Values) -> Depth:
     mean = sum(map_pieces(np.nansum, amounts)) / np.prod(amounts.shape)
-    return _depth_of_counts(amounts * (_NOMINAL_READS / mean))
+    found = _depth_of_counts(amounts * (_NOMINAL_READS / mean))
+    # Amounts are so exact that an empty sample would lie far off the curve through the others.
+    empty = least_above_zero(amounts) == np.inf
+    return found._replace(of_samples=found.of_samples * np.where(empty, _EMPTY_DEPTH, 1))
 
 
 def _depth_of_parts(values: Values, base: float | None) -> Depth:

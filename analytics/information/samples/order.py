@@ -39,6 +39,8 @@ _ISO = r"\d{4}-\d\d"
 #: Numbers from here on are dates such as 20240304, or seconds since 1970.
 _LEAST_STAMP = 10**7
 _LEAST_YEAR = 1000
+#: In a calendar, at most this share of the steps is over so many times the usual one.
+_FEW_GAPS, _LONG_STEP = 0.02, 5
 
 
 def settle_order(
@@ -72,8 +74,8 @@ def settle_order(
     return id_order(ids) if ids.is_unique or has_names(first) else np.arange(len(ids)), False
 
 
-def times_of(ids: pd.Index) -> pd.Index | None:
-    """The ids as times, if that is what they are."""
+def times_of(ids: pd.Index, surely: bool = False) -> pd.Index | None:
+    """The ids as times, if that is what they are. Those of a time series `surely` may be uneven."""
     if isinstance(ids, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
         return ids
     if not isinstance(ids[0], datetime.date | str):
@@ -81,18 +83,25 @@ def times_of(ids: pd.Index) -> pd.Index | None:
     if re.match(_ISO, str(ids[0])) and ids.astype(TEXT).str.match(_ISO).all():
         times = pd.to_datetime(ids, format="ISO8601", errors="coerce", utc=True)
         return None if times.hasnans else times
-    return written_times(ids.astype(TEXT))
+    written = written_times(ids.astype(TEXT))
+    if written is None or surely or is_clock(ids.name) or ":" in str(ids[0]):
+        return written
+    # Names such as 01-2001, of a site and a subject, leave long gaps when they are read as dates.
+    steps = np.diff(np.unique(written.to_numpy())).astype(float)
+    even = len(steps) and np.mean(steps > _LONG_STEP * np.median(steps)) <= _FEW_GAPS
+    return written if even else None
 
 
 def order_in_time(ids: pd.Index) -> np.ndarray:
     """The rows of a time series from first to last: by their dates or clock, or else as given."""
-    if (times := times_of(ids)) is not None:
+    if (times := times_of(ids, surely=True)) is not None:
         return times.argsort(kind="stable")
     if are_numbers(ids):
         numbers = pd.to_numeric(ids)
         falling, least = numbers.is_monotonic_decreasing and numbers[0] > numbers[-1], numbers.min()
-        # Days of the month, and other small numbers, may come round again.
-        if least >= _LEAST_STAMP or (is_clock(ids.name) and (falling or least >= _LEAST_YEAR)):
+        # Days of the month, hours, and the seconds of each run come round again.
+        years = least >= _LEAST_YEAR and numbers.is_unique
+        if least >= _LEAST_STAMP or (is_clock(ids.name) and (falling or years)):
             return numbers.argsort(kind="stable")
         # Rows that were turned round keep their old numbers, down to 0 or 1.
         if falling and least > 1:

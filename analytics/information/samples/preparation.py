@@ -117,8 +117,8 @@ def adjusted(
     if columns.shape[1]:
         report.notes.insert(0, f"Adjusted for {described(columns)}.")
     depths, deep = {}, {} if adjust is False else _deep(tables, serial, wants_depth)
-    if adjust is None and not serial:
-        _doubt_shared_factor({kind: t for kind, t in tables.items() if kind not in deep}, report)
+    if adjust is None:
+        _doubt_shared_factor({k: t for k, t in tables.items() if k not in deep}, serial, report)
     for kind in deep if _allows_for(deep, wants_depth, adjustable, report) else ():
         depths[f"{DEPTH} of {kind}"], shares, values = depth_of(deep[kind])
         tables[kind] = replace(tables[kind], values=values, shares=shares)
@@ -174,9 +174,10 @@ def _named_covariates(samples: SampleRows, adjust: Any) -> tuple[pd.DataFrame, b
         raise InputError(f"Columns of adjust have the same name: {some(columns.columns)}.")
     for name in columns.select_dtypes(["datetime", "datetimetz", "timedelta"]):
         columns[name] = (columns[name] - columns[name].min()).dt.total_seconds()
+    columns = settled(columns[sorted(columns)])
     if (infinite := columns.isin([np.inf, -np.inf]).any()).any():
         raise InputError(f"adjust has infinite values in {some(columns.columns[infinite])}.")
-    return settled(columns[sorted(columns)]), len(own) < len(parts)
+    return columns, len(own) < len(parts)
 
 
 def _deep(tables: dict[str, Measurements], serial: bool, asked: bool) -> dict[str, Content]:
@@ -196,12 +197,18 @@ def _allows_for(deep: dict[str, Content], asked: bool, adjustable: bool, report:
     elif deep:
         way_out = "" if asked else " adjust=False (--no-adjust) turns that off."
         report.notes.insert(0, f"Adjusted for each sample's depth in {held}.{way_out}")
+    if adjustable and not asked and (guessed := [kind for kind in deep if deep[kind].guessed]):
+        report.doubt(
+            f"The values of {some(guessed)} are taken for logarithms of amounts, and what they all "
+            f"share for each sample's depth. Pass adjust={DEPTH!r} (--adjust {DEPTH}) if so, or "
+            "adjust=False (--no-adjust) for other measurements."
+        )
     return adjustable
 
 
-def _doubt_shared_factor(tables: dict[str, Measurements], report: Report) -> None:
+def _doubt_shared_factor(tables: dict[str, Measurements], serial: bool, report: Report) -> None:
     for kind, table in tables.items():
-        if may_have_depth(table.values):
+        if may_have_depth(table.values, serial):
             report.doubt(
                 f"Nearly all variables of {kind!r} rise and fall together, which links most pairs. "
                 f"If that is each sample's depth or loading, pass adjust={DEPTH!r} (--adjust "

@@ -17,6 +17,7 @@ from interplex.core.text import TEXT
 FEWEST_SAMPLES = 3
 #: Variables are worked on in dense pieces of about so many values, which fit in the cache.
 _PIECE_VALUES = 2**17
+_MAPPED_VALUES = 2**20
 #: Fewer variables would not repay reading the covariates for them.
 _FEWEST_IN_PIECE = 4
 #: The key of `DataFrame.attrs` that marks a table as a time series.
@@ -178,6 +179,16 @@ def map_pieces(function: Callable[[np.ndarray], Out], values: Values) -> Iterato
     count, samples = values.shape
     pieces = spans(count, max(_FEWEST_IN_PIECE, _PIECE_VALUES // samples))
     return map_tasks(lambda whole, span: function(dense(whole[slice(*span)])), values, pieces)
+
+
+def mapped(values: Values, function: Callable[[np.ndarray, Any], np.ndarray]) -> Values:
+    """Apply a function of values and their samples, which must keep a sparse table's 0."""
+    if isinstance(values, np.ndarray):
+        return function(values, slice(None))
+    data = np.empty(values.nnz, np.float32)
+    for span in spans(values.nnz, _MAPPED_VALUES):
+        data[slice(*span)] = function(values.data[slice(*span)], values.indices[slice(*span)])
+    return sparse.csr_array((data, values.indices, values.indptr), values.shape)
 
 
 def _taken(values: Values, positions: np.ndarray, axis: int) -> Values:

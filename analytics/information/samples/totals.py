@@ -1,9 +1,11 @@
 """Recognise parts of a total, such as CPM, TPM or their logarithms, even if some were dropped."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from interplex.analytics.information.samples.order import spaced, unit_rows
-from interplex.analytics.information.samples.tables import Values, dense
+from interplex.analytics.information.samples.tables import Values, dense, mapped
 
 #: The total of fewer variables says more about those variables than about depth.
 FEWEST_VARIABLES = 20
@@ -13,6 +15,7 @@ BASES: tuple[float | None, ...] = (10, np.e, 2, None)
 _FEWEST_TOTALLED, _MOST_TOTALLED, _USUAL = 8, 64, 0.75
 #: They agree if they vary by this share of what independent variables would give.
 _EQUAL_TOTALS = 0.02
+_ROUNDED_TOTAL = 0.005
 #: A million, and what rounding may add to it.
 _MILLION = 1.005e6
 #: What is left of a million is at least the first share of it. The second is nearly all.
@@ -27,16 +30,23 @@ NEARLY_ALL = 0.9
 MOST_COMPARED = 1024
 
 
-def bases_of_total(values: Values) -> list[float | None]:
-    """The bases under which the values are parts of a total; the best one first."""
+class Total(NamedTuple):
+    #: Under which the values are its parts.
+    base: float | None
+    #: Whether only the traces of a division show it.
+    traced: bool = False
+
+
+def total_of(values: Values, serial: bool) -> Total | None:
+    """Series in time may share a factor for any reason, so it is no trace of a total."""
     count, n = values.shape
     some = np.nan_to_num(dense(values[:, spaced(n, _MOST_TOTALLED)]))
     some = some[:, some.any(axis=0)]
     if count < FEWEST_VARIABLES or some.shape[1] < _FEWEST_TOTALLED:
-        return []
+        return None
     # Samples that were centred, or given the same quantiles, have equal totals for another reason.
     if _scatter_of_totals(some if some.min() < 0 else some**2) < _EQUAL_TOTALS:
-        return []
+        return None
     # Proportions are judged as parts per million.
     if some.min() >= 0 and (per_million := some * 1e6).sum(axis=0).max() <= _MILLION:
         some = per_million
@@ -50,15 +60,27 @@ def bases_of_total(values: Values) -> list[float | None]:
         if highest <= _MILLION and (base or some.min() >= 0):
             under_a_million.append(base)
     if equal := [base for base in BASES if scatter[base] < _EQUAL_TOTALS]:
-        return sorted(equal, key=scatter.__getitem__)
+        return Total(min(equal, key=scatter.__getitem__))
     if not under_a_million or count < FEWEST_KEPT:
-        return []
+        return None
     # A filter leaves most of the million, or else the traces of the division by it.
     base = under_a_million[0]
     kept = _kept_of_a_million(linear(some, base))
-    if kept > _MOSTLY_KEPT or (kept > _LEAST_KEPT and _share_a_factor(values, base is not None)):
-        return [base]
-    return []
+    if kept > _MOSTLY_KEPT:
+        return Total(base)
+    traced = not serial and kept > _LEAST_KEPT and _share_a_factor(values, base is not None)
+    return Total(base, traced=True) if traced else None
+
+
+def from_roots(values: Values) -> Values:
+    """Proportions, if the values are their roots or the arcsines of those. Other values stay."""
+    some = dense(values[:, spaced(values.shape[1], _MOST_TOTALLED)])
+    if not ((some >= 0) & (some <= np.pi / 2 + _ROUNDED_TOTAL)).all():
+        return values
+    for undo in (lambda root, _: root**2), (lambda angle, _: np.sin(angle) ** 2):
+        if np.mean(np.abs(undo(some, None).sum(axis=0) - 1) < _ROUNDED_TOTAL) >= _USUAL:
+            return mapped(values, undo)
+    return values
 
 
 def linear(values: np.ndarray, base: float | None) -> np.ndarray:

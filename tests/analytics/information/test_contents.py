@@ -69,9 +69,37 @@ def test_counts_are_known_in_a_small_panel(form):
     assert_only_the_module(FORMS[form](reads(150, 90, 9, 2)))
 
 
-@pytest.mark.parametrize("scale", [np.asarray, np.log2])
-def test_intensities_are_adjusted_for_loading(scale):
-    assert_only_the_module(scale(1e3 * shared_out(reads(80, 300, 9, 1.5), 1)))
+def test_intensities_are_adjusted_for_loading():
+    intensities = 1e3 * shared_out(reads(80, 300, 9, 1.5), 1)
+    assert_only_the_module(intensities)
+    with pytest.warns(ip.InterplexWarning, match="taken for logarithms of amounts"):
+        assert_only_the_module(np.log2(intensities))
+
+
+def test_a_failed_run_links_no_intensities():
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        logs = random.normal(14, 2, 120) + random.normal(0, 0.3, (60, 120))
+        intensities = np.exp(logs + random.normal(0, 0.5, (60, 1))) * (np.arange(60) > 0)[:, None]
+        assert len(ip.infer(intensities, serial=False).links) <= 2
+
+
+@pytest.mark.parametrize("scale", [np.sqrt, lambda shares: np.arcsin(np.sqrt(shares))])
+def test_roots_of_proportions_have_the_links_of_the_proportions(scale):
+    counts = reads(300, 200, 1, 2)
+    shares = counts / totals(counts)
+    found, expected = (ip.infer(one, serial=False).links for one in (scale(shares), shares))
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-3)
+
+
+def test_series_in_time_that_share_a_factor_keep_it():
+    random = np.random.default_rng(0)
+    speeds = random.uniform(4, 9, 150) + random.normal(0, 0.7, (200, 150))
+    table = pd.DataFrame(
+        speeds + random.normal(0, 0.7, (200, 1)), pd.date_range("2020", periods=200)
+    )
+    with pytest.warns(ip.InterplexWarning, match="rise and fall together"):
+        assert not ip.infer(table, top=1).report.method["adjusted_for"]
 
 
 def test_unequal_depth_in_one_group_is_no_change_of_estimated_counts():

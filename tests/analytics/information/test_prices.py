@@ -88,6 +88,18 @@ def test_the_newest_row_may_come_first(clock):
         assert ip.infer(table, lag=1).links[["source", "target"]].values.tolist() == [["S0", "S1"]]
 
 
+def test_a_clock_that_starts_again_keeps_the_order():
+    prices = walks(2, 60).set_axis(pd.Index(np.tile(93000 + 100 * np.arange(20), 3), name="time"))
+    assert ip.returns(prices).index.equals(prices.index[1:])
+
+
+@pytest.mark.parametrize("form", ["{:02}-20{:02}", "{:02}-{:02}-01", "20{1:02}M{0}"])
+def test_ids_of_sites_and_subjects_are_no_dates(form):
+    ids = [form.format(site, subject) for site in range(1, 5) for subject in range(1, 26)]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 5)), ids)
+    assert not ip.infer(table).report.method["time_series"]
+
+
 def test_falling_numbers_without_a_name_are_kept_or_refused():
     prices = walks(2, 50).set_axis(np.arange(50)[::-1])
     assert ip.returns(prices).index.equals(prices.index[1:])

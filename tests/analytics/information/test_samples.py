@@ -164,6 +164,14 @@ def test_numbered_groups_are_labels(name, codes):
     assert net.links.empty and f"{groups.max() + 1} labels" in net.report.notes[0]
 
 
+@pytest.mark.parametrize("name", ["age", "dna_repair", "reads_per_lane"])
+def test_measured_whole_numbers_of_pairs_stay_numbers(name):
+    random = np.random.default_rng(0)
+    values = pd.Series(random.integers(40, 80, 30).repeat(2), name=name)
+    net = ip.infer(random.normal(size=(60, 5)), adjust=values, serial=False)
+    assert "a number" in net.report.notes[0]
+
+
 @pytest.mark.parametrize("whole", [False, True])
 def test_a_word_among_numbers_is_a_gap_or_refused(whole):
     random = np.random.default_rng(0)
@@ -175,5 +183,7 @@ def test_a_word_among_numbers_is_a_gap_or_refused(whole):
         net = ip.infer(table, adjust=words)
     assert "a number" in net.report.notes[0]
     pd.testing.assert_frame_equal(net.links, ip.infer(table.drop("s5"), adjust=ages).links)
+    with pytest.raises(ip.InputError, match="infinite values"):
+        ip.infer(table, adjust=words.mask(table.index == "s6", "Inf"))
     with pytest.raises(ip.InputError, match="but also '>89'"):
         ip.infer(table, adjust=words.mask(table.index == "s6", ">89"))

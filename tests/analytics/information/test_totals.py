@@ -41,6 +41,7 @@ FILTERS = {
 @pytest.mark.parametrize(
     "scale", [np.asarray, np.log1p, lambda x: np.log2(x + 0.5).round(3), lambda x: x / 1e6]
 )
+@pytest.mark.filterwarnings("ignore:.*taken for logarithms")
 def test_parts_are_known_after_genes_were_dropped(scale, kept):
     parts = per_million()
     assert_only_the_module(scale(parts), FILTERS[kept](parts))

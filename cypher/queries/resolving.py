@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from interplex.core.errors import InputError, check_choice, check_number, not_found, some
-from interplex.cypher.encoding.catalog import Catalog, ResultEntry
+from interplex.cypher.encoding.catalog import Catalog, LayerEntry, ResultEntry
 from interplex.cypher.queries.named import NAMES, NamedQuery
 from interplex.cypher.reading.results import require_current
 from interplex.cypher.reading.selection import find_nodes
@@ -24,7 +24,7 @@ def resolve(snapshot: Snapshot, query: NamedQuery, bound: dict[str, Any]) -> dic
         elif type == "kind" and bound[name] not in catalog.kinds:
             raise not_found("kind of node", bound[name], catalog.kinds)
         elif type == "id":
-            find_nodes(snapshot.reader, catalog, [bound[name]])
+            bound[name] = _stored_id(snapshot, bound[name], placed="radius" in given)
         elif type == "change":
             check_choice(name, bound[name], ("gained", "lost", "reweighted"))
         elif type == "measure":
@@ -33,11 +33,13 @@ def resolve(snapshot: Snapshot, query: NamedQuery, bound: dict[str, Any]) -> dic
         check_number("radius", bound["radius"], least=0)
         if ("id" in given) == ({"lat", "lon"} <= given.keys()):
             raise InputError("Give the centre either as id, or as lat and lon.")
+        if "lat" in given and not any("lat" in kind.axes for kind in catalog.kinds.values()):
+            raise InputError("The nodes have no latitude and longitude. Give the centre as id.")
         catalog.doubt_degrees()
     if "width" in given:
         check_number("width", bound["width"], above=0)
     if "before" in given:
-        _check_comparable(catalog, bound["before"], bound["after"])
+        _check_comparable(catalog.layers[bound["before"]], catalog.layers[bound["after"]])
     if ":PREDICTED" in query.text:
         bound["fit"] = _predictor(snapshot, bound["layer"], bound["fit"])
     elif "fit" in bound:
@@ -59,12 +61,32 @@ def _layer(catalog: Catalog, wanted: str) -> str:
     return at[0]
 
 
-def _check_comparable(catalog: Catalog, before: str, after: str) -> None:
-    first, second = catalog.layers[before], catalog.layers[after]
+def _stored_id(snapshot: Snapshot, id: str, placed: bool) -> str | int:
+    """The id as it is stored: a node made in Cypher may have a number."""
+    [(ids, positions)] = snapshot.reader.run(
+        "UNWIND $ids AS node MATCH (n) WHERE id(n) = node RETURN collect(n.id), count(n.location)",
+        ids=find_nodes(snapshot.reader, snapshot.catalog, [id]),
+    )
+    if placed and not positions:
+        raise InputError(f"The node {id!r} has no position.")
+    return id if id in ids else ids[0]
+
+
+def check_alike(first: Catalog, second: Catalog, layer: str | None) -> None:
+    """Refuse to compare two datasets' layers of one name that differ in direction."""
+    for name in sorted(first.layers.keys() & second.layers.keys()):
+        if layer in (None, name) and first.layers[name].directed != second.layers[name].directed:
+            raise InputError(
+                f"Layer {name!r} is directed in only one of the datasets, so its links cannot be "
+                "compared."
+            )
+
+
+def _check_comparable(first: LayerEntry, second: LayerEntry) -> None:
     if first.directed != second.directed or first.kinds() != second.kinds():
         raise InputError(
-            f"Layers {before!r} and {after!r} differ in direction or in their kinds of node, so "
-            "their links cannot be compared."
+            f"Layers {first.name!r} and {second.name!r} differ in direction or in their kinds of "
+            "node, so their links cannot be compared."
         )
 
 

@@ -15,7 +15,7 @@ from interplex.cypher import access
 from interplex.cypher.encoding import catalog
 from interplex.cypher.encoding.columns import decode, native
 from interplex.cypher.queries.named import NAMES, is_name, named
-from interplex.cypher.queries.resolving import resolve
+from interplex.cypher.queries.resolving import check_alike, resolve
 from interplex.cypher.reading.selection import graph_elements
 from interplex.cypher.reading.snapshot import Snapshot
 from interplex.cypher.transactions.connection import Connection
@@ -103,8 +103,12 @@ def _answer_named(connection: Connection, request: Request) -> Answer:
     def on_first(snapshot: Snapshot) -> Answer:
         if not second:
             return on_dataset(snapshot)
-        own = first == bound["dataset"]
-        return access.read(connection, second[0], lambda x: on_dataset(snapshot if own else x))
+
+        def on_second(other: Snapshot) -> Answer:
+            check_alike(snapshot.catalog, other.catalog, bound.get("layer"))
+            return on_dataset(snapshot if first == bound["dataset"] else other)
+
+        return access.read(connection, second[0], on_second)
 
     return access.read(connection, first, on_first)
 

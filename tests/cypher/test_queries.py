@@ -234,3 +234,35 @@ def test_a_fit_is_checked_again_once_any_client_has_committed(db, kit, net, name
     for _ in range(2):
         with pytest.raises(ip.StaleError):
             ask()
+
+
+def test_queries_keep_to_the_links_and_weights_that_python_sees(db, name):
+    links = {"source": [*"ABA"], "target": [*"BCB"], "year": [2020, 2020, 2019]}
+    links["weight"] = [0.1 + 0.2, 1, 0.3]
+    db.save(name, ip.Network.from_frames(pd.DataFrame(links), time="year"))
+    db.query(
+        "MATCH (a:Node {dataset: $d, id: 'A'}), (c:Node {dataset: $d, id: 'C'}) "
+        "CREATE (a)-[:LINKS {context: 2020}]->(c), (a)-[:LINKS]->(c), "
+        "(c)-[:LINKS {context: '2019'}]->(:Node {dataset: $d, kind: 'node', id: 7})",
+        d=name,
+        write=True,
+    )
+    degrees = db.query("hubs", dataset=name).set_index("id").degree
+    assert degrees.to_dict() == {"A": 2, "B": 3, "C": 2, 7: 1}
+    assert len(db.query("shortest_route", dataset=name, source="A", target="7")) == 3
+    assert db.query("node_layers", dataset=name, id="7").layer.tolist() == ["links_2019"]
+    changes = db.query("layer_changes", dataset=name, before=2019, after=2020)
+    assert sorted(changes.change) == ["gained", "lost"]
+
+
+def test_a_question_without_an_answer_is_refused(db, name):
+    links = pd.DataFrame({"source": ["B"], "target": ["A"]})
+    nodes = pd.DataFrame({"id": ["A", "B"], "x": [None, 500], "y": [None, 700]})
+    for dataset, directed in ((name, False), (f"{name} directed", True)):
+        db.save(dataset, ip.Network.from_frames(links, nodes, directed=directed))
+    with pytest.raises(ip.InputError, match="'A' has no position"):
+        db.query("nodes_within", dataset=name, id="A", radius=9)
+    with pytest.raises(ip.InputError, match="no latitude"):
+        db.query("nodes_within", dataset=name, lat=1, lon=2, radius=9)
+    with pytest.raises(ip.InputError, match="directed in only one"):
+        db.query("changed_links", dataset=name, other=f"{name} directed")

@@ -13,7 +13,7 @@ CALL (side) {
   WHERE type = l.type AND (l.context IS NULL OR context = l.context)
     AND ($layer IS NULL OR l.name = $layer)
   UNWIND pairs AS pair
-  WITH l, pair, [pair[0].kind, pair[0].id] AS a, [pair[1].kind, pair[1].id] AS b
+  WITH l, pair, [pair[0].kind, toString(pair[0].id)] AS a, [pair[1].kind, toString(pair[1].id)] AS b
   WITH l, pair, a, b, l.directed OR l.source_layer <> l.target_layer OR a < b AS in_order
   RETURN l.name AS layer, CASE WHEN in_order THEN [a, b] ELSE [b, a] END AS ends,
     CASE WHEN in_order THEN pair ELSE reverse(pair) END AS nodes

@@ -7,7 +7,7 @@ WITH collect(DISTINCT l.type) AS types
 MATCH (a:Node {dataset: $dataset}) USING INDEX SEEK a:Node(dataset)
 CALL (a) { MATCH (a)-[r]->(b) RETURN r, b }
 WITH * WHERE b.dataset = a.dataset AND type(r) IN types
-WITH *, [a.kind, a.id] < [b.kind, b.id] AS forward
+WITH *, [a.kind, toString(a.id)] < [b.kind, toString(b.id)] AS forward
 WITH r, forward, CASE WHEN forward THEN [a, b] ELSE [b, a] END AS ends
 WITH ends[0] AS a, ends[1] AS b, collect(DISTINCT [type(r), r.context, forward]) AS marks
 WHERE size(marks) > 1

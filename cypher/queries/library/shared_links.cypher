@@ -9,7 +9,7 @@ WITH collect(DISTINCT l.type) AS types
 MATCH (a:Node {dataset: $dataset}) USING INDEX SEEK a:Node(dataset)
 CALL (a) { MATCH (a)-[r]->(b) RETURN r, b }
 WITH * WHERE b.dataset = a.dataset AND type(r) IN types
-WITH r, CASE WHEN [a.kind, a.id] < [b.kind, b.id] THEN [a, b] ELSE [b, a] END AS ends
+WITH r, CASE WHEN [a.kind, toString(a.id)] < [b.kind, toString(b.id)] THEN [a, b] ELSE [b, a] END AS ends
 WITH ends[0] AS a, ends[1] AS b, collect(DISTINCT [type(r), r.context]) AS marks
 WHERE size(marks) >= $at_least
 WITH a, b, marks ORDER BY size(marks) DESC, a.id, b.id LIMIT $limit

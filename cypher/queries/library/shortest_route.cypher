@@ -7,14 +7,16 @@
 // $names (map = {}): for each kind whose ids are numbers, the property that names a node
 MATCH (d:Dataset {name: $dataset})-[:HAS_LAYER]->(l) USING INDEX SEEK d:Dataset(name)
 WHERE l.derived_from IS NULL
-WITH collect(l) AS layers, collect(DISTINCT l.type) AS types,
+WITH collect(l) AS layers, collect(DISTINCT CASE WHEN l.context IS NULL THEN l.type END) AS types,
+  collect(l.type + ' ' + l.context) AS contexts,
   collect(DISTINCT CASE WHEN l.directed THEN l.type END) AS one_way
 MATCH (a:Node {dataset: $dataset, id: $source}) USING INDEX SEEK a:Node(dataset, id)
 WHERE $source_kind IS NULL OR a.kind = $source_kind
 MATCH (b:Node {dataset: $dataset, id: $target}) USING INDEX SEEK b:Node(dataset, id)
 WHERE $target_kind IS NULL OR b.kind = $target_kind
-WITH layers, types, one_way, a, b SKIP 0
-MATCH route = SHORTEST 1 (a) ((x)-[r]-(y) WHERE type(r) IN types AND y.dataset = $dataset
+WITH layers, types, contexts, one_way, a, b SKIP 0
+MATCH route = SHORTEST 1 (a) ((x)-[r]-(y) WHERE y.dataset = $dataset
+  AND (type(r) IN types OR r.context IS :: STRING AND type(r) + ' ' + r.context IN contexts)
   AND (NOT type(r) IN one_way OR startNode(r) = x))* (b)
 WITH layers, route ORDER BY length(route) LIMIT 1
 UNWIND range(0, length(route) - 1) AS i

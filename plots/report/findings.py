@@ -139,8 +139,8 @@ def _overlap(contents: Contents) -> Iterator[str]:
         for table in contents.tables_of("overlap"):
             row = table.rows.iloc[0]
             shared = count(row.shared, "pair")
-            if any(contents.network[name].directed for name in (row.layer_a, row.layer_b)):
-                shared += " of nodes, in either direction"
+            directed = sum(contents.network[name].directed for name in (row.layer_a, row.layer_b))
+            shared += ("", " of nodes, in either direction", " in the same direction")[directed]
             yield f"{row.layer_a} and {row.layer_b} overlap most: both link the same {shared}."
         return
     latest = contents.fitted_overlaps[-1].options["fits"].keys()

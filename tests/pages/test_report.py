@@ -152,6 +152,13 @@ def test_findings_say_what_explains_the_overlap_and_which_law_is_better():
     assert "one free factor for each band of distance (“binned”)" in methods(contents)
 
 
+def test_findings_say_that_directed_layers_share_links_of_one_direction(db):
+    links = {"source": [*"ABAA"], "target": [*"BACC"], "layer": ["bus", "rail"] * 2}
+    db.save("report-directed", ip.Network.from_frames(pd.DataFrame(links), directed=True))
+    text = " ".join(findings(read_contents(db, "report-directed")))
+    assert "both link the same 1 pair in the same direction" in text
+
+
 def test_findings_tell_communities_and_what_they_stand_for():
     cliques = [pair for ids in ("abcdef", "ghijkl") for pair in itertools.combinations(ids, 2)]
     net = ip.read_network(pd.DataFrame([*cliques, ("a", "g")], columns=["source", "target"]))

@@ -70,7 +70,7 @@ def test_counts_are_known_in_a_small_panel(form):
 
 
 def test_intensities_are_adjusted_for_loading():
-    intensities = 1e3 * shared_out(reads(80, 300, 9, 1.5), 1)
+    intensities = np.pi * shared_out(reads(80, 300, 9, 1.5), 1)
     assert_only_the_module(intensities)
     with pytest.warns(ip.InterplexWarning, match="taken for logarithms of amounts"):
         assert_only_the_module(np.log2(intensities))

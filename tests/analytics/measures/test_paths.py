@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise, permutations
 
 import networkx as nx
@@ -112,3 +113,21 @@ def test_threads_do_not_change_an_estimate(random_net):
         assert together.equals(ip.measure(net, "betweenness", samples=200, seed=1).nodes)
     finally:
         numba.set_num_threads(threads)
+
+
+def test_a_column_of_distances_is_numbers_in_the_unit_of_the_other_layers():
+    nodes = pd.DataFrame({"id": [*"ABC"], "x": [0, 1000, 3000], "y": 0})
+
+    [both] = ip.Network.from_frames(pd.DataFrame({"source": [*"AB"], "target": [*"BC"]}), nodes)
+
+    def diameter(distance):
+        columns = pd.DataFrame({"distance": distance})
+        first = replace(both.keep([0], name="rail"), attributes=columns)
+        net = ip.Network((), [first, both.keep([1], name="air")])
+        return ip.measures.paths(net, length="distance").diameter
+
+    assert diameter([1200]) == 3200
+    with pytest.raises(ip.InputError, match="another unit than the positions"):
+        diameter([1.2])
+    with pytest.raises(ip.InputError, match="holds text: 'tbc'"):
+        diameter(["tbc"])

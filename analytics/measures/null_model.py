@@ -1,12 +1,13 @@
 """All that measures know of a fitted ensemble, and its match to the layer that it judges."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Protocol, cast
 
 import numpy as np
 
-from interplex.core.errors import InputError
+from interplex.core.errors import InputError, some
 from interplex.core.layer import Layer
 
 
@@ -58,7 +59,10 @@ def named_fits(null: Nulls) -> dict[str, NullModel | None]:
     if isinstance(null, Mapping):
         return {name: None if fit is None else _checked(fit) for name, fit in null.items()}
     fits = null if isinstance(null, list | tuple) else [null]
-    return {fit.layer.name: fit for fit in map(_checked, fits)}
+    names = [_checked(fit).layer.name for fit in fits]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"null has several fits of layer {some(repeated)}. Give one.")
+    return dict(zip(names, fits, strict=True))
 
 
 def _checked(fit: object) -> NullModel:

@@ -1,7 +1,6 @@
 """Networks through time: the links that change, and a measure at each time."""
 
 from collections import defaultdict
-from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +11,12 @@ from interplex.analytics.kernels.parallel import settle_seed
 from interplex.analytics.measures.catalogue import find_measure, measure, options_of
 from interplex.analytics.measures.findings import ratio
 from interplex.analytics.measures.representation.flat import named_pairs, names_at
+from interplex.analytics.measures.representation.times import (
+    by_family,
+    by_time,
+    comparable,
+    time_text,
+)
 from interplex.analytics.measures.results import LayerNames, chosen
 from interplex.core.errors import InputError, not_found
 from interplex.core.layer import Layer, Time
@@ -97,7 +102,7 @@ def changes(
     inputs = tuple(
         dict.fromkeys(layer for step in steps for layer in step if layer.name != _ABSENT)
     )
-    asked = {} if before is None else {"before": _text(before), "after": _text(after)}
+    asked = {} if before is None else {"before": time_text(before), "after": time_text(after)}
     record = Record(
         "changes",
         name or "_".join(["changes", *asked.values()]),
@@ -187,29 +192,13 @@ def through_time(
 
 
 def _by_time(network: Network) -> dict[Any, list[Layer]]:
-    """The layers of each time, earliest first."""
-    at = defaultdict(list)
-    for layer in network:
-        if layer.time is not None:
-            at[_comparable(layer.time)].append(layer)
-    if not at:
+    if not (at := by_time(network)):
         raise InputError("No layer has a time. Name the column that holds it: time= (--time).")
-    try:
-        return dict(sorted(at.items()))
-    except TypeError:
-        raise InputError("The layers' times are of different types. Choose some layers.") from None
-
-
-def _comparable(time: Time) -> Time:
-    return pd.Timestamp(time) if isinstance(time, date) else time
+    return at
 
 
 def _time_column(times: list) -> pd.Series:
-    return pd.Series(list(map(_comparable, times)))
-
-
-def _text(time: object) -> str:
-    return time.isoformat().removesuffix("T00:00:00") if isinstance(time, date) else str(time)
+    return pd.Series(list(map(comparable, times)))
 
 
 def _steps(
@@ -224,23 +213,38 @@ def _steps(
     at = _by_time(chosen(network, layers))
     moments = list(at.values())
     if before is not None:
-        known = {_text(time): own for time, own in at.items()}
+        known = {time_text(time): own for time, own in at.items()}
         known |= {one.context: own for own in moments for one in own if one.context}
         known |= {layer.name: [layer] for layer in network}
-        moments = [at.get(time) or known.get(_text(time)) or [] for time in (before, after)]
+        moments = [at.get(time) or known.get(time_text(time)) or [] for time in (before, after)]
         for time, own in zip((before, after), moments, strict=True):
             if not own:
-                raise not_found("layer or time", _text(time), known)
+                raise not_found("layer or time", time_text(time), known)
+        for side, time in enumerate((before, after)):
+            if isinstance(time, str) and time in network:
+                moments[1 - side] = [_counterpart(network[time], moments[1 - side])]
+                return [(moments[0][0], moments[1][0])]
     if len(moments) < 2:
         raise InputError("The layers have only one time, so nothing can change.")
     return [step for earlier, later in pairwise(moments) for step in _matched(earlier, later)]
+
+
+def _counterpart(named: Layer, others: list[Layer]) -> Layer:
+    """The layer of another time that a named one is compared with."""
+    kin = [one for one in others if one.family == named.family]
+    if not kin and (named.family is not None or len(others) > 1):
+        raise InputError(
+            f"No layer of {time_text(others[0].time)} is of the family of {named.name!r}. Name one, "
+            f"such as {others[0].name!r}."
+        )
+    return by_family(kin)[named.family] if kin else others[0]
 
 
 def _matched(earlier: list[Layer], later: list[Layer]) -> list[tuple[Layer, Layer]]:
     """Pair the layers of two times by family. One that is absent at a time has no links then."""
     if len(earlier) == len(later) == 1 and earlier[0].family is None:
         return [(earlier[0], later[0])]
-    sides = [{one.family or one.name: one for one in own} for own in (earlier, later)]
+    sides = [by_family(own) for own in (earlier, later)]
     families = sides[0] | sides[1]
     for side, own in zip(sides, (earlier, later), strict=True):
         for family in families.keys() - side.keys():

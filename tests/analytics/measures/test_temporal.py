@@ -55,6 +55,27 @@ def test_times_pair_each_layer_with_itself(years):
         assert ip.changes(years, *times).steps.equals(steps[2:].reset_index(drop=True))
 
 
+def test_two_layers_of_one_family_and_time_are_refused(years):
+    more = years.with_layers(years["bus_2019"].keep(slice(5), name="heavy"))
+    for times in (), (2019, 2020), (2019, "bus_2020"):
+        with pytest.raises(ip.InputError, match="'bus_2019', 'heavy' are all of 2019"):
+            ip.changes(more, *times)
+    assert ip.changes(more, 2020, 2021).steps.equals(ip.changes(years, 2020, 2021).steps)
+    assert ip.changes(more, layers=years.layers).steps.equals(ip.changes(years).steps)
+    with pytest.raises(ip.InputError, match="several fits of layer 'heavy'"):
+        ip.communities(
+            more, null=[ip.fit(more["bus_2019"].keep(slice(None), name="heavy"), "degree")] * 2
+        )
+
+
+def test_a_named_layer_is_compared_with_its_own_family(years):
+    for times in ("bus_2020", 2021), (2020, "bus_2021"):
+        steps = ip.changes(years, *times).steps
+        assert steps[["before", "after"]].to_numpy().tolist() == [["bus_2020", "bus_2021"]]
+    with pytest.raises(ip.InputError, match="No layer of 2019 is of the family"):
+        ip.changes(years, 2019, "tram_2021")
+
+
 def test_a_measure_through_time_equals_that_of_each_time(years):
     found = ip.through_time(years, "pagerank", weighted=True)
     assert list(found.series.time) == [2019, 2020, 2021]

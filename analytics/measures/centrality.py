@@ -54,7 +54,8 @@ def pagerank(
     coupling : float
         The weight between two copies of a node, in the unit of the links' weights.
     ordinal : bool
-        Couple each copy only to the node's next one, in the order of the layers.
+        Couple each copy only to the node's next one in its family, by time, and to those of its own
+        time. Where no layer has a time, to the next one in the order of the layers.
 
     Returns
     -------
@@ -118,7 +119,8 @@ def eigenvector(
     coupling : float
         The weight between two copies of a node, in the unit of the links' weights.
     ordinal : bool
-        Couple each copy only to the node's next one, in the order of the layers.
+        Couple each copy only to the node's next one in its family, by time, and to those of its own
+        time. Where no layer has a time, to the next one in the order of the layers.
 
     Returns
     -------
@@ -186,7 +188,8 @@ def katz(
     coupling : float
         The weight between two copies of a node, in the unit of the links' weights.
     ordinal : bool
-        Couple each copy only to the node's next one, in the order of the layers.
+        Couple each copy only to the node's next one in its family, by time, and to those of its own
+        time. Where no layer has a time, to the next one in the order of the layers.
 
     Returns
     -------

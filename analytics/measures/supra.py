@@ -92,7 +92,8 @@ def supra_adjacency(
     coupling : float
         The weight between two copies of a node, in the unit of the links' weights.
     ordinal : bool
-        Couple each copy only to the node's next one, in the order of the layers.
+        Couple each copy only to the node's next one in its family, by time, and to those of its own
+        time. Where no layer has a time, to the next one in the order of the layers.
     all_nodes : bool
         Give each node a copy in every layer of its kind, member or not.
 

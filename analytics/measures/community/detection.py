@@ -90,7 +90,8 @@ def communities(
     coupling : float
         The weight between two copies of a node. Infinity keeps a node's copies together.
     ordinal : bool
-        Couple each copy only to the node's next one, in the order of the layers.
+        Couple each copy only to the node's next one in its family, by time, and to those of its own
+        time. Where no layer has a time, to the next one in the order of the layers.
     groups : str, optional
         A column of the nodes to score, instead of searching.
     repeats : int

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from functools import cached_property
-from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from interplex.analytics.measures.representation.flat import (
     names_at,
     unsorted_matrix,
 )
+from interplex.analytics.measures.representation.times import by_family, by_time
 from interplex.core.errors import InputError
 from interplex.core.layer import Layer
 from interplex.core.lists import pairs_within, sort_keys
@@ -33,10 +33,7 @@ class Copies:
     def __init__(self, flat: FlatNetwork, all_nodes: bool = False) -> None:
         self.flat = flat
         homes = _homes(flat.layers)
-        within = [layer for layer in flat.layers if not layer.two_sided]
-        if len({layer.family for layer in within}) == 1:
-            within = in_time(within)
-        own = [layer.name for layer in within]
+        own = [layer.name for layer in flat.layers if not layer.two_sided]
         self.names = list(dict.fromkeys([*own, *(name for pair in homes for name in pair)]))
         first = {name: number * flat.size for number, name in enumerate(self.names)}
         #: For each layer, what its two ends add to a node's number to make the key of its copy.
@@ -89,18 +86,45 @@ class Copies:
         return np.bincount(self.node, values, self.flat.size)
 
     def coupled(self, ordinal: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair of copies of one node; if `ordinal`, each copy and the node's next one."""
-        nodes, order = sort_keys(self.node)
-        if ordinal:
-            first = np.flatnonzero(nodes[1:] == nodes[:-1])
-            return order[first], order[first + 1]
-        if (count := (self.per_node * (self.per_node - 1) // 2).sum()) > MOST_COUPLINGS:
-            raise InputError(
-                f"Coupling all the copies of each node takes {count:,} links, and the limit is "
-                f"{MOST_COUPLINGS:,}. Choose fewer layers, or ordinal coupling."
-            )
-        first, second = pairs_within(nodes)
-        return order[first], order[second]
+        """Each pair of copies of one node.
+
+        If `ordinal`, only a copy and the node's next one in its family, and the copies of one time.
+        A layer without a time, among others that have one, is of every time.
+        """
+        if not ordinal:
+            return _all_pairs(self.node)
+        family, step = (each[self.layer] for each in self._places())
+        timed, always = np.flatnonzero(step >= 0), np.flatnonzero(step < 0)
+        count = len(self.names) + 1
+        keys, order = sort_keys(((self.node * count + family) * count + step)[timed])
+        first = np.flatnonzero(np.diff(keys // count) == 0)
+        pairs = [
+            (timed[order[first]], timed[order[first + 1]]),
+            _all_pairs(self.node * count + step + 1),
+        ]
+        if len(always):
+            _check_couplings(self.per_node[self.node[always]].sum())
+            ones = np.ones(len(self), bool)
+            of_node = sparse.csr_array((ones, (np.arange(len(self)), self.node)))
+            rows, columns = (of_node[always] @ of_node[timed].T).nonzero()
+            pairs.append((always[rows], timed[columns]))
+        first, second = map(np.concatenate, zip(*pairs, strict=True))
+        return first, second
+
+    def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each layer of copies, the number of its family, and that of its time or -1."""
+        number = {name: k for k, name in enumerate(self.names)}
+        at = by_time(layer for layer in self.flat.layers if layer.name in number)
+        family = np.zeros(len(number), np.int64)
+        if not at:
+            return family, np.arange(len(number))
+        step = np.full(len(number), -1)
+        families: dict[str | None, int] = {}
+        for place, own in enumerate(at.values()):
+            for key, layer in by_family(own).items():
+                family[number[layer.name]] = families.setdefault(key, len(families))
+                step[number[layer.name]] = place
+        return family, step
 
     def arcs(self, weight: np.ndarray, coupling: float, ordinal: bool) -> list[Arcs]:
         """The links forwards, the undirected ones backwards, and any couplings both ways."""
@@ -122,10 +146,21 @@ class Copies:
         return self.flat.label(self.node) | {"layer": names_at(self.names, self.layer)}
 
 
-def in_time(layers: list[Layer]) -> list[Layer]:
-    """The layers in the order of their times, if all have one, and else as they are."""
-    timed = all(layer.time is not None for layer in layers)
-    return sorted(layers, key=attrgetter("time")) if timed else layers
+def _all_pairs(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of places that hold the same number."""
+    groups, order = sort_keys(groups)
+    sizes = np.diff(np.flatnonzero(np.diff(groups, prepend=-1, append=-1)))
+    _check_couplings((sizes * (sizes - 1) // 2).sum())
+    first, second = pairs_within(groups)
+    return order[first], order[second]
+
+
+def _check_couplings(count: int) -> None:
+    if count > MOST_COUPLINGS:
+        raise InputError(
+            f"Coupling the copies of each node takes {count:,} links, and the limit is "
+            f"{MOST_COUPLINGS:,}. Choose fewer layers, or ordinal coupling."
+        )
 
 
 def _homes(layers: list[Layer]) -> list[tuple[str, str]]:

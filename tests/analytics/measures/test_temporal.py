@@ -62,6 +62,8 @@ def test_two_layers_of_one_family_and_time_are_refused(years):
             ip.changes(more, *times)
     assert ip.changes(more, 2020, 2021).steps.equals(ip.changes(years, 2020, 2021).steps)
     assert ip.changes(more, layers=years.layers).steps.equals(ip.changes(years).steps)
+    with pytest.raises(ip.InputError, match="are all of 2019"):
+        ip.communities(more, ordinal=True)
     with pytest.raises(ip.InputError, match="several fits of layer 'heavy'"):
         ip.communities(
             more, null=[ip.fit(more["bus_2019"].keep(slice(None), name="heavy"), "degree")] * 2
@@ -95,6 +97,51 @@ def test_ordinal_coupling_follows_time(years):
         for order in (np.roll(names, 1), names)
     )
     pd.testing.assert_frame_equal(given, wanted)
+
+
+@pytest.mark.parametrize("fixed", [0, 2])
+def test_ordinal_coupling_equals_a_dense_matrix(years, fixed):
+    lasting = [replace(one, name=f"road{k}", time=None) for k, one in enumerate(years) if k < fixed]
+    net = ip.Network((), [*lasting, *(years[years.layers[k]] for k in (4, 2, 0, 3, 1))])
+    options = {"coupling": 2, "ordinal": True}
+    supra = ip.supra_adjacency(net, **options)
+    copies = [(row.id, net[row.layer]) for row in supra.labels.itertuples()]
+
+    def coupled(node, a, b):
+        if None in (a.time, b.time) or a.time == b.time:
+            return a is not b
+        own = sorted(x.time for n, x in copies if n == node and x.time and x.family == a.family)
+        return a.family == b.family and abs(own.index(a.time) - own.index(b.time)) == 1
+
+    couplings = 2 * np.array([[n == m and coupled(n, a, b) for m, b in copies] for n, a in copies])
+    links = ip.supra_adjacency(net, coupling=0).matrix.toarray()
+    dense = links + couplings
+    assert (supra.matrix.toarray() == dense).all()
+
+    leading = np.linalg.eigvals(dense).real.max()
+    assert ip.measures.eigenvector(net, **options).eigenvalue == pytest.approx(leading)
+
+    def by_node(values):
+        return pd.Series(values).groupby(supra.labels.id.to_numpy()).sum()
+
+    def walks(matrix):
+        return by_node(np.linalg.solve(np.eye(len(dense)) - matrix.T, np.ones(len(dense))))
+
+    katz = ip.measures.katz(net, attenuation=0.05, **options).nodes.set_index("id").katz
+    wanted = walks(0.05 * dense)
+    assert list(katz[wanted.index]) == pytest.approx(list(wanted / np.linalg.norm(wanted)))
+    rank = ip.measures.pagerank(net, **options).nodes.set_index("id").pagerank
+    wanted = walks(0.85 * dense / np.maximum(dense.sum(axis=1, keepdims=True), 1))
+    assert list(rank[wanted.index]) == pytest.approx(list(wanted / wanted.sum()))
+
+    found = ip.communities(net, seed=1, **options)
+    labels, layer = found.copies.community.to_numpy(), supra.labels.layer.to_numpy()
+    sizes = np.array([links[layer == own].sum() for own in layer])
+    expected = np.outer(links.sum(axis=1) / sizes, links.sum(axis=0)) * (layer[:, None] == layer)
+    # A directed link stands in the matrix once, and a coupling twice.
+    pull = couplings / (1 + years["bus_2019"].directed)
+    inside = (links - expected + pull)[labels[:, None] == labels].sum()
+    assert found.modularity == pytest.approx(inside / (links + pull).sum())
 
 
 def test_mistakes_are_named(years, random_net):

@@ -115,9 +115,9 @@ def backbone(
     kept = layer.keep(
         links,
         name=name or f"{layer.name}_{method}",
-        family=None,
+        # The backbones of a family's times are a family of their own.
+        family=None if None in (layer.family, layer.time) else f"{layer.family}_{method}",
         context=None,
-        time=None,
         selection=None,
         derived_from=(layer.name,),
     )

@@ -65,6 +65,7 @@ def aggregate(
     if starts[0] > starts[1] and not directed:
         source, target = target, source
     listed = flat.listed[0][flat.kind[flat.listed[0]] == list(flat.kinds).index(first.source_kind)]
+    times = list(dict.fromkeys(one.time for one in flat.layers if one.time is not None))
     merged = Layer(
         name,
         first.sources,
@@ -75,6 +76,7 @@ def aggregate(
         directed,
         pd.DataFrame({"layer_count": np.diff(pairs.layers.indptr).astype(int)}),
         np.unique(listed) - starts[0],
+        time=times[0] if len(times) == 1 else None,
         derived_from=tuple(flat.names),
     )
     return merged if (source != target).all() else merged.keep(source != target)
@@ -135,9 +137,13 @@ def project(
         raise InputError("null validates the projection of a layer between two kinds, without via.")
     if made.name in network:
         raise InputError(f"A layer is already named {made.name!r}. Give another name.")
-    return network.with_layers(
-        replace(made, derived_from=(layer,) if via is None else (layer, via))
-    )
+    origins = [network[one] for one in (layer, via) if one is not None]
+    if times := [one.time for one in origins if one.time is not None]:
+        # The projections of a family's times are a family of their own.
+        stems = [one.name if one.time is None else one.family or "" for one in origins]
+        family = "_via_".join(stems) if via else f"{stems[0]}_onto_{made.source_kind}"
+        made = replace(made, time=times[0], family=family if all(stems) else None)
+    return network.with_layers(replace(made, derived_from=tuple(one.name for one in origins)))
 
 
 def _incidence(bridge: Layer, onto: str) -> tuple[NodeSet, sparse.csr_array]:

@@ -144,6 +144,32 @@ def test_ordinal_coupling_equals_a_dense_matrix(years, fixed):
     assert found.modularity == pytest.approx(inside / (links + pull).sum())
 
 
+def test_backbones_keep_their_time_and_take_part_only_by_name(years):
+    backbones = [ip.backbone(layer, "disparity", alpha=1) for layer in years]
+    more, names = years.with_layers(*backbones), [one.name for one in backbones]
+    assert [one.time for one in backbones] == [one.time for one in years]
+    steps, series = ip.changes(years).steps, ip.through_time(years, "link_count").series
+    assert ip.changes(more).steps.equals(steps)
+    assert ip.changes(more, layers=names).steps.iloc[:, 2:].equals(steps.iloc[:, 2:])
+    for layers in None, names:
+        assert ip.through_time(more, "link_count", layers=layers).series.equals(series)
+
+
+def test_projections_and_aggregates_keep_their_time(years):
+    rows = pd.DataFrame({"source": list("abac"), "target": "club", "year": [1, 1, 2, 2]})
+    rows = rows.assign(layer="joins", source_kind="person", target_kind="group")
+    net = ip.Network.from_frames(rows, time="year")
+    net = ip.project(ip.project(net, "joins_1"), "joins_2")
+    found = ip.changes(net, layers=net.layers[2:])
+    assert (found.gained, found.lost, list(found.steps.time)) == (1, 1, [2])
+    carried = ip.project(net, "joins_2_onto_person", via="joins_2")[
+        "joins_2_onto_person_via_joins_2"
+    ]
+    assert (carried.time, carried.family) == (2, "joins_onto_person_via_joins")
+    assert ip.aggregate(years, ["bus_2020", "tram_2020"]).time == 2020
+    assert ip.aggregate(years).time is None
+
+
 def test_mistakes_are_named(years, random_net):
     turned = replace(years["bus_2019"], name="other", directed=not years["bus_2019"].directed)
     for message, call in {

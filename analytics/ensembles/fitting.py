@@ -33,6 +33,8 @@ from interplex.core.network import Network, as_network
 from interplex.core.progress import progress
 from interplex.core.results import Record
 from interplex.core.sides import order_hint
+from interplex.core.spaces import Space
+from interplex.core.text import TEXT
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -138,7 +140,8 @@ def fit(
         Where `linked(layer)` finds its layer, if `data` does not hold it.
     reciprocity : bool, optional
         Keep each node's mutual links apart from its others. By default they are kept where a
-        directed layer's links are mostly returned.
+        directed layer's links are mostly returned, and `null_test` keeps them wherever the fit
+        misses their number. False rules out both.
     name : str, optional
         What the fit is stored as; by default its model.
     tol : float
@@ -357,12 +360,45 @@ def _fit_together(job: _Job) -> list[Fit]:
         covariates = read[0]
     reciprocity = keeps_reciprocity(used, specification, space, covariates)
     specification = replace(specification, reciprocity=reciprocity)
+    labels = specification.labels_of(layers[0])
+    return _solved(layers, used, specification, name, space, labels, covariates)
 
+
+def refit(fit: Fit, reciprocity: bool) -> Fit:
+    """The same model of one layer, with or without reciprocity."""
+    layer, design = fit.layer, fit.distribution.design
+    labels = None
+    if design.labels is not None:
+        # A stored fit no longer has the mapping that its blocks came from.
+        names = pd.Series(np.asarray(fit.block_names, object)[design.labels], design.nodes, TEXT)
+        labels = names[~names.index.duplicated()].reindex(range(len(layer.sources)))
+    specification = replace(fit.specification, reciprocity=reciprocity)
+    used, space = [placed_part(fit)], specification.space_of(layer)
+    return _solved([layer], used, specification, fit.name, space, labels, design.covariates)[0]
+
+
+def placed_part(fit: Fit) -> Layer:
+    """The fit's layer, without the links that it left out."""
+    layer = fit.layer
+    if not fit.summary.get("skipped_links"):
+        return layer
+    return layer.keep(fit.pair_probability(layer.source, layer.target) > 0, listed=layer.members())
+
+
+def _solved(
+    layers: list[Layer],
+    used: list[Layer],
+    specification: Specification,
+    name: str | None,
+    space: Space | None,
+    labels: pd.Series | None,
+    covariates: Covariates | None,
+) -> list[Fit]:
+    """`used` are the layers without their skipped links."""
     family = specification.family(len(layers))
-    roles = Roles.linked_in([as_dyads(used[0])] if reciprocity else used)
+    roles = Roles.linked_in([as_dyads(used[0])] if specification.reciprocity else used)
     if space is not None or covariates:
         roles = roles.in_order_of_ids().in_order_of(space)
-    labels = specification.labels_of(layers[0])
     design, block_names = specification.design(roles, space, labels, covariates)
     links = observed_links(used, family)
     found = estimate(constraints_of_links(roles, design, family, links), specification.tol)

@@ -4,7 +4,8 @@ Given every node's degree, the chances of two layers are in the ratio of their l
 θ cancels. A *worm* samples that law. It gives one node, the anchor, a link too many, and takes
 another link from the new neighbour, which leaves a hole at that link's other end. The hole moves on
 in the same way until it reaches the anchor, and all degrees are right again. The fit's other
-totals, such as the links in each bin, are held within a few links of the observed ones.
+totals, such as the links in each bin, are held within a few links of the observed ones. With
+reciprocity, mutual and one-way links each have their own totals, and the odds that `tilting` gives.
 
 The worm moves among *candidates*: the present links, and other pairs that are drawn with a known
 chance. Dividing each candidate's odds by its chance makes up for the pairs that were left out.
@@ -16,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from interplex.analytics.ensembles.fitted.fit import Fit
-from interplex.analytics.ensembles.model.families import Multilinks, Reciprocal, Weighted
+from interplex.analytics.ensembles.model.families import Binary, Multilinks, Reciprocal, Weighted
 from interplex.analytics.ensembles.model.pair_lists import PairList, joined
 from interplex.analytics.ensembles.sampling.proposals import ceiling
 from interplex.analytics.kernels.jit import lean, strict_kernel
+from interplex.analytics.null_tests.tilting import best_tilt, shifts
 from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 
@@ -46,7 +48,13 @@ class Links(NamedTuple):
     def observed(cls, fit: Fit) -> "Links":
         links, family = fit.observed, fit.distribution.family
         channel = links.amounts.argmax(axis=0) * isinstance(family, Multilinks)
-        return cls(*links.between(fit.distribution.roles), channel)
+        first, second = links.between(fit.distribution.roles)
+        if isinstance(family, Reciprocal):
+            # Which end comes first must not depend on the order of the nodes.
+            turned = np.array([family.MUTUAL, family.BACKWARD, family.FORWARD])[channel]
+            channel = np.where(first > second, turned, channel)
+            first, second = np.minimum(first, second), np.maximum(first, second)
+        return cls(first, second, channel)
 
     def as_layer(self, fit: Fit, random: np.random.Generator) -> Layer:
         distribution, family = fit.distribution, fit.distribution.family
@@ -111,13 +119,20 @@ class Worm:
 
     @classmethod
     def at(
-        cls, fit: Fit, links: Links, choosing: np.random.Generator, random: np.random.Generator
+        cls,
+        fit: Fit,
+        links: Links,
+        tilt: np.ndarray | None,
+        choosing: np.random.Generator,
+        random: np.random.Generator,
     ) -> "Worm":
         """Start from some links, with candidates that `choosing` draws."""
         distribution = fit.distribution.of_links()
         family, multipliers = distribution.family, distribution.multipliers
         pairs, counts, linked = _candidates(fit, links, int(choosing.integers(2**31)))
         eta = pairs.predictors(multipliers)
+        if tilt is not None:
+            eta += shifts(pairs, tilt)
         log_odds = eta if isinstance(family, Multilinks) else family.score(eta)[None]
         channel, candidate = np.nonzero(np.isfinite(log_odds))
         log_odds = np.clip(log_odds[channel, candidate], -np.inf, _MOST_LOG_ODDS)
@@ -128,7 +143,8 @@ class Worm:
         ends = np.r_[rows[0] * roles + options.first, rows[1] * roles + options.second]
         vertex, order = sort_keys(ends)
         starts = np.searchsorted(vertex, np.arange(len(multipliers) * roles + 1))
-        totals = options.bin + rows[2] * size, options.block + rows[2] * size
+        of_totals = _rows_of_totals(family, len(multipliers))
+        totals = options.bin + of_totals[channel] * size, options.block + of_totals[channel] * size
         arcs, running = np.empty(len(order), _ARC), np.empty(len(order) + 1)
         guide = np.empty(len(order), np.uint32)
         _fill_arcs(order, ends, candidate.copy(), *totals, odds, arcs, running, guide)
@@ -146,9 +162,10 @@ class Worm:
         )
         in_order, places = np.empty((2, len(arcs)), np.uint32)
         _put_linked_first(graph, chosen, degree, in_order, places)
-        held = channel[present] == np.arange(len(multipliers))[:, None]
-        reached = options.take(present).sums(held * 1.0, size).ravel()
-        drift = reached - fit.constraints[: len(multipliers)].ravel()
+        observed = Links.observed(fit)
+        drift = _totals(options.take(present), channel[present], of_totals, size) - _totals(
+            distribution.design.pairs(*observed[:2]), observed.channel, of_totals, size
+        )
         return cls(pairs, channel, graph, _State(chosen, in_order, places, degree, drift), random)
 
     def run(self, tours: int) -> Links:
@@ -164,6 +181,29 @@ class Worm:
         tours, tries, moves = _crawl(self.graph, self.state, _UNBOUNDED, trial, self.random)
         wanted = links * tours * min(_MOVES / max(moves, 1), _MOST_TRIES / tries)
         return int(wanted) + _LEAST_TOURS
+
+
+def tilt_of(fit: Fit, random: np.random.Generator) -> np.ndarray | None:
+    """None unless the fit has reciprocity, and something that acts on both sorts of link."""
+    design = fit.distribution.design
+    plain = design.space is None and design.labels is None and not design.covariates
+    if plain or not design.reciprocal:
+        return None
+    pairs, counts, linked = _candidates(fit, Links.observed(fit), int(random.integers(2**31)))
+    eta = pairs.predictors(fit.distribution.multipliers)
+    log_odds = np.where(np.isfinite(eta), np.minimum(eta, _MOST_LOG_ODDS), -np.inf)
+    return best_tilt(pairs, log_odds + np.log(counts), linked, design.size)
+
+
+def _rows_of_totals(family: Binary, channels: int) -> np.ndarray:
+    """The row in which each channel's links are counted."""
+    rows = np.arange(channels)
+    return (rows != family.MUTUAL).astype(int) if isinstance(family, Reciprocal) else rows
+
+
+def _totals(pairs: PairList, channel: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
+    held = rows[channel] == np.arange(len(rows))[:, None]
+    return pairs.plain().sums(held * 1.0, size).ravel()
 
 
 def _candidates(fit: Fit, links: Links, seed: int) -> tuple[PairList, np.ndarray, np.ndarray]:

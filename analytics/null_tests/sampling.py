@@ -11,7 +11,7 @@ import numpy as np
 from interplex.analytics.ensembles.fitted.fit import Fit
 from interplex.analytics.kernels.parallel import spans
 from interplex.analytics.null_tests.reweighting import Weights, WeightWorm
-from interplex.analytics.null_tests.rewiring import Links, Worm
+from interplex.analytics.null_tests.rewiring import Links, Worm, tilt_of
 from interplex.core.layer import Layer
 
 _LINKS_PER_BATCH, _MOST_IN_BATCH = 100_000, 16
@@ -64,9 +64,11 @@ class ConditionalSamples:
         self._inward = place - start
         sizes = [0, self._inward, stop - place - 1, *(stop - start for start, stop in arms)]
         self._batches = [(stream, size) for stream, size in enumerate(sizes) if size]
-        self._chains = {
-            key: self._chain(fit) for key, fit in {_key(one): one for one in fits}.items()
+        apart = {_key(one): one for one in fits}
+        self._tilts = {
+            key: tilt_of(fit, self._random(fit, _TRIAL, 1)) for key, fit in apart.items()
         }
+        self._chains = {key: self._chain(fit) for key, fit in apart.items()}
 
     def batches(self) -> list[tuple[int, int]]:
         return self._batches
@@ -92,7 +94,7 @@ class ConditionalSamples:
         shared, own = self._random(fit), self._random(fit, stream)
         if self._of_weights and fit.weights:
             return WeightWorm.at(fit, Weights.observed(fit, shared), own)
-        return Worm.at(fit, Links.observed(fit), shared, own)
+        return Worm.at(fit, Links.observed(fit), self._tilts[_key(fit)], shared, own)
 
     def _chain(self, fit: Fit) -> _Chain:
         tours = self._from_observed(fit, _TRIAL).tours_for_a_sample()
@@ -107,7 +109,7 @@ class ConditionalSamples:
             if isinstance(chain.hub, Weights):
                 worm = WeightWorm.at(chain.fit, chain.hub, random)
             else:
-                worm = Worm.at(chain.fit, chain.hub, random, random)
+                worm = Worm.at(chain.fit, chain.hub, self._tilts[_key(chain.fit)], random, random)
             yield worm.run(chain.tours * _ARM_GAP)
         while True:
             yield worm.run(chain.tours)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from interplex.analytics import measures
 from interplex.analytics.ensembles.fitted.fit import Fit
+from interplex.analytics.ensembles.model.reciprocity import is_returned
 from interplex.analytics.null_tests.triads import triad_census
 from interplex.core.errors import InputError, not_found, some
 from interplex.core.layer import Layer
@@ -30,8 +31,7 @@ LAYER_STATISTICS = ("reciprocity", "triad_census", "total_length", "rich_club")
 
 def reciprocity(layer: Layer) -> float:
     """The share of the links that are returned."""
-    back = np.sort(np.r_[layer.keys, layer.pair_keys(layer.target, layer.source)])
-    return np.count_nonzero(back[1:] == back[:-1]) / len(layer) if len(layer) else np.nan
+    return float(is_returned(layer).mean()) if len(layer) else np.nan
 
 
 def total_length(space: Space, layer: Layer) -> float:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from interplex.analytics.ensembles.fitted.fit import DEGENERATE, Fit
+from interplex.analytics.ensembles.fitting import placed_part
 from interplex.analytics.kernels.parallel import map_tasks, settle_seed
+from interplex.analytics.null_tests.returned_links import freeing_returned, keeping_returned
 from interplex.analytics.null_tests.sampling import ConditionalSamples, EnsembleSamples
 from interplex.analytics.null_tests.statistics import (
     OfNetwork,
@@ -17,10 +19,9 @@ from interplex.analytics.null_tests.statistics import (
     by_name,
     numbers,
     of_network,
-    reciprocity,
 )
 from interplex.analytics.statistics.multiple_testing import adjust
-from interplex.core.errors import InputError, check_choice, check_count, some, warn
+from interplex.core.errors import InputError, check_choice, check_count, some
 from interplex.core.layer import Layer
 from interplex.core.network import Network, as_network
 from interplex.core.results import Record, Result
@@ -32,7 +33,6 @@ Alternative = Literal["two-sided", "greater", "less"]
 MOST_SAMPLES = 10**7
 # Values that differ by this share differ only by rounding.
 _ROUNDING = 1e-12
-_MOSTLY_RETURNED = 0.5
 _MOST_LAYERS_IN_NAME = 3
 
 
@@ -57,6 +57,8 @@ class NullTest(Result):
     seed: int
     alternative: Alternative
     conditional: bool
+    #: Whether any samples kept the nodes' returned links.
+    reciprocity: bool
 
 
 def null_test(
@@ -89,10 +91,11 @@ def null_test(
     alternative : {"two-sided", "greater", "less"}
         Which values count as extreme.
     conditional : bool
-        Give every sample the observed degrees, and the fit's other totals within a few links. For
-        a statistic that reads weights, give it the observed links and strengths. If False, the
-        samples are those of `Fit.sample`, whose degrees and strengths vary. That describes the
-        ensemble, but its p-values are not calibrated.
+        Give every sample the observed degrees, and the fit's other totals within a few links.
+        Where the fit misses the number of returned links, give it those too, except to test
+        "reciprocity". For a statistic that reads weights, give it the observed links and
+        strengths. If False, the samples are those of `Fit.sample`, whose degrees and strengths
+        vary. That describes the ensemble, but its p-values are not calibrated.
     network : Network, optional
         The network around the fitted layers. A statistic then gets all of it, with the other layers
         as observed.
@@ -123,24 +126,23 @@ def null_test(
     alone = isinstance(null, Fit) and network is None
     statistics = {key: of_network(one, fits, alone) for key, one in asked.items()}
     found = _observed_numbers(whole, fits, asked, statistics)
-    if any(one != "reciprocity" for one in asked.values()):
-        _warn_of_returned_links(fits)
-    if "reciprocity" in asked.values() and (kept := [f.layer.name for f in fits if f.reciprocity]):
-        warn(
-            f"The fit of layer {some(kept)} keeps its returned links, so their share cannot stand "
-            "out. To test reciprocity, fit with reciprocity=False (--no-reciprocity)."
-        )
 
     seed = settle_seed(seed)
-    by_sort: dict[bool, dict[str, OfNetwork]] = defaultdict(dict)
+    nulls: dict[str, list[Fit]] = {}
+    # Statistics share their samples if they read weights alike, and have the same fits.
+    by_sort: dict[tuple[bool, tuple[Fit, ...]], dict[str, OfNetwork]] = defaultdict(dict)
     for key, function in statistics.items():
-        by_sort[conditional and _reads_weights(whole, fits, key, function)][key] = function
+        of_weights = conditional and _reads_weights(whole, fits, key, function)
+        sort = "weights" if of_weights else "returns" if asked[key] == "reciprocity" else "links"
+        if sort not in nulls:
+            nulls[sort] = [_null_for(sort, fit, conditional) for fit in fits]
+        by_sort[of_weights, tuple(nulls[sort])][key] = function
     values: dict[str, np.ndarray] = {}
-    for of_weights, functions in by_sort.items():
+    for (of_weights, own), functions in by_sort.items():
         drawn = (
-            ConditionalSamples(fits, samples, seed, of_weights)
+            ConditionalSamples(list(own), samples, seed, of_weights)
             if conditional
-            else EnsembleSamples(fits, samples, seed)
+            else EnsembleSamples(list(own), samples, seed)
         )
         trial = _Trial(drawn, whole, functions, [k for key in functions for k in found[key]])
         parts = map_tasks(_Trial.run, trial, drawn.batches(), client=client, label="Null samples")
@@ -161,6 +163,7 @@ def null_test(
         "seed": seed,
         "alternative": alternative,
         "conditional": bool(conditional),
+        "reciprocity": any(fit.reciprocity for own in nulls.values() for fit in own),
     }
     table = pd.DataFrame(values, columns=list(observed)).rename_axis("sample").reset_index()
     fit_names = list(dict.fromkeys(fit.name for fit in fits))
@@ -227,7 +230,7 @@ def _observed_numbers(
     network: Network, fits: list[Fit], asked: dict[str, Statistic], statistics: dict[str, OfNetwork]
 ) -> dict[str, dict[str, float]]:
     """Measure the observed layers, and refuse a statistic that reads what their samples lack."""
-    placed = [_placed_part(fit) for fit in fits]
+    placed = [placed_part(fit) for fit in fits]
     bare = [
         one.with_links(one.source, one.target, **{"weight": one.weight} if fit.weights else {})
         for fit, one in zip(fits, placed, strict=True)
@@ -255,7 +258,7 @@ def _observed_numbers(
 
 def _reads_weights(network: Network, fits: list[Fit], key: str, statistic: OfNetwork) -> bool:
     """Whether other weights on the weighted fits' links change a statistic."""
-    weighted = [_placed_part(fit) for fit in fits if fit.weights]
+    weighted = [placed_part(fit) for fit in fits if fit.weights]
     if not weighted:
         return False
     factors = np.random.default_rng(0).integers
@@ -267,12 +270,11 @@ def _reads_weights(network: Network, fits: list[Fit], key: str, statistic: OfNet
     return _same(first, again) and not _same(first, other)
 
 
-def _placed_part(fit: Fit) -> Layer:
-    """Without the links that the fit left out."""
-    layer = fit.layer
-    if not fit.summary.get("skipped_links"):
-        return layer
-    return layer.keep(fit.pair_probability(layer.source, layer.target) > 0, listed=layer.members())
+def _null_for(sort: str, fit: Fit, conditional: bool) -> Fit:
+    if sort == "returns":
+        return freeing_returned(fit)
+    # The samples of weights have the observed links.
+    return fit if sort == "weights" and fit.weights else keeping_returned(fit, conditional)
 
 
 def _same(first: dict[str, float], second: dict[str, float]) -> bool:
@@ -289,20 +291,6 @@ def _lacking(key: str, unweighted: list[str]) -> str:
         f"layer {some(unweighted)} is unweighted, so all its samples' weights are 1: to test "
         f"weights, fit with weighted=True. {columns}"
     )
-
-
-def _warn_of_returned_links(fits: list[Fit]) -> None:
-    for fit in fits:
-        layer = fit.layer
-        if layer.directed and not (layer.two_sided or fit.reciprocity):
-            expected = fit.pair_probability(layer.target, layer.source).mean()
-            returned = reciprocity(layer)
-            if returned - expected > _MOSTLY_RETURNED * (1 - expected) + _ROUNDING:
-                warn(
-                    f"{returned:.0%} of the links of layer {layer.name!r} are returned, and its "
-                    "fit does not keep that, which alone can make a statistic significant. Fit "
-                    "with reciprocity=True, or make the layer undirected."
-                )
 
 
 def _with_columns(

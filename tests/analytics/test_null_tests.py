@@ -1,6 +1,6 @@
+import warnings
 import weakref
 from collections import Counter
-from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -160,16 +160,107 @@ def test_samples_keep_the_degrees_and_the_returned_links_of_their_fit(reciprocit
     graph.add_edges_from(nx.gnp_random_graph(30, 0.05, 2, directed=True).edges)
     layer = placed(graph)
     fit = ip.fit(layer, "degree", reciprocity=reciprocity, covariates="same(team)")
-    with pytest.warns(match="reciprocity=False") if reciprocity else nullcontext():
-        test = ip.null_test(fit, "reciprocity", samples=39, seed=1, alternative="greater")
+    test = ip.null_test(fit, "reciprocity", samples=39, seed=1, alternative="greater")
     assert test.observed == pytest.approx(nx.reciprocity(graph))
-    assert test.p_value == (1 if reciprocity else 1 / 40)
+    assert test.p_value == 1 / 40
     if reciprocity:
         kept = ip.null_test(fit, lambda one: np.r_[*one.role_degrees], samples=9, seed=1).tests
         assert (len(kept), kept.sd.max(), kept.q_value.min()) == (60, 0, 1)
     else:
         with pytest.warns(ip.InterplexWarning, match="returned"):
             ip.null_test(fit, "clustering", samples=1)
+
+
+def returning(both, apart=False, seed=0, count=60):
+    """A spatial layer, in which a link is given its return with the chance `both`."""
+    random = np.random.default_rng(seed)
+    points, (chance, turned, back) = random.random((count, 2)), random.random((3, count, count))
+    linked = chance < 0.7 * np.exp(-np.linalg.norm(points[:, None] - points, axis=2) / 0.25)
+    np.fill_diagonal(linked, False)
+    if not apart:
+        linked = np.triu(linked & (turned < 0.5)) | np.triu(linked & (turned >= 0.5)).T
+    links = pd.DataFrame(
+        np.argwhere(linked | (linked & (back < both)).T), columns=["source", "target"]
+    )
+    links["weight"] = random.integers(1, 9, len(links))
+    nodes = pd.DataFrame(points, columns=["x", "y"]).assign(id=range(count))
+    return ip.Network.from_frames(links, nodes, directed=True, crs="plane")["links"]
+
+
+def mutual(layer):
+    back = np.isin(layer.pair_keys(layer.target, layer.source), layer.keys)
+    ends = layer.nodes[["x", "y"]].to_numpy()[[layer.source[back], layer.target[back]]]
+    return {"count": back.sum(), "length": np.linalg.norm(ends[0] - ends[1], axis=1).sum()}
+
+
+@pytest.mark.parametrize("both", [0, 0.25])
+def test_returned_links_that_a_fit_misses_are_kept_and_can_still_be_tested(both):
+    fit = ip.fit(returning(both), "exponential")
+    test = ip.null_test(fit, [mutual, "reciprocity"], samples=39, seed=1)
+    rows = test.tests.set_index("statistic")
+    assert test.reciprocity
+    assert not fit.reciprocity
+    assert (rows.sd["mutual[count]"], rows.p_value["reciprocity"]) == (0, 0.05)
+
+
+def test_links_that_space_alone_returns_are_not_kept():
+    fit = ip.fit(returning(0, apart=True), "exponential")
+    assert not ip.null_test(fit, "transitivity", samples=3).reciprocity
+
+
+@pytest.mark.parametrize("model", ["exponential", "binned"])
+def test_mutual_links_keep_their_own_lengths(model):
+    fit = ip.fit(returning(0, apart=True, count=120), model, reciprocity=True)
+    length = ip.null_test(fit, mutual, samples=39, seed=1).tests.iloc[1]
+    assert length["mean"] == pytest.approx(length.observed, rel=0.02)
+
+
+def test_returned_links_make_no_path_length_significant():
+    fits = (ip.fit(returning(0.3, seed=seed), "exponential") for seed in range(12))
+    z = [ip.null_test(fit, "path_length", samples=19, seed=1).z for fit in fits]
+    assert abs(np.mean(z)) < 0.6
+
+
+def test_a_stored_fit_with_given_blocks_is_tested_as_a_fresh_one():
+    layer = returning(0.25)
+    fit = ip.fit(layer, "power", blocks={id: int(id) % 3 for id in layer.nodes.id})
+    first, second = (
+        ip.null_test(one, "transitivity", samples=9, seed=1)
+        for one in (fit, ip.Fit.from_record(fit.record()))
+    )
+    assert first.reciprocity
+    assert first.values.equals(second.values)
+
+
+def test_kept_returned_links_do_not_depend_on_the_order_of_the_nodes():
+    layer = returning(0.25)
+    other = ip.Network.from_frames(layer.links[::-1], layer.nodes[::-1], directed=True, crs="plane")
+    first, second = (
+        ip.null_test(ip.fit(one), "transitivity", samples=9, seed=1).z for one in (layer, other)
+    )
+    assert first == pytest.approx(second)
+
+
+def test_returned_links_that_cannot_be_kept_are_warned_of(monkeypatch):
+    layer = returning(0.25)
+    other = ip.Network((), [returning(0, seed=1).keep(slice(None), name="b")])
+    for advice, options in {
+        "against a fit without weights": {"model": "degree", "weighted": True},
+        "Fit the model 'degree'": {"model": "sparse"},
+        "differ by direction": {"model": "degree", "covariates": "linked(b)", "network": other},
+    }.items():
+        fit = ip.fit(layer, **options)
+        with pytest.warns(ip.InterplexWarning, match=advice):
+            assert not ip.null_test(fit, "transitivity", samples=1).reciprocity
+    # The samples of weights have the observed links, so nothing is missed.
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ip.InterplexWarning)
+        ip.null_test(ip.fit(layer, "degree", weighted=True), lambda x: x.weight.max(), samples=1)
+    monkeypatch.setattr("interplex.analytics.ensembles.model.reciprocity.MOST_NODES_BY_DEFAULT", 9)
+    with pytest.warns(
+        ip.InterplexWarning, match="all pairs of 60 nodes. Fit with reciprocity=True"
+    ):
+        ip.null_test(ip.fit(layer, "power"), "transitivity", samples=1)
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -58,8 +58,8 @@ def named_fits(null: Nulls) -> dict[str, NullModel | None]:
     """The fits by the names of their layers. Only a mapping may hold None."""
     if isinstance(null, Mapping):
         return {name: None if fit is None else _checked(fit) for name, fit in null.items()}
-    fits = null if isinstance(null, list | tuple) else [null]
-    names = [_checked(fit).layer.name for fit in fits]
+    fits = list(map(_checked, null if isinstance(null, list | tuple) else [null]))
+    names = [fit.layer.name for fit in fits]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"null has several fits of layer {some(repeated)}. Give one.")
     return dict(zip(names, fits, strict=True))

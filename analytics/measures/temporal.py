@@ -234,8 +234,8 @@ def _counterpart(named: Layer, others: list[Layer]) -> Layer:
     kin = [one for one in others if one.family == named.family]
     if not kin and (named.family is not None or len(others) > 1):
         raise InputError(
-            f"No layer of {time_text(others[0].time)} is of the family of {named.name!r}. Name one, "
-            f"such as {others[0].name!r}."
+            f"No layer of {time_text(others[0].time)} is of the family of {named.name!r}. "
+            f"Name one, such as {others[0].name!r}."
         )
     return by_family(kin)[named.family] if kin else others[0]
 

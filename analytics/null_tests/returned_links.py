@@ -19,8 +19,8 @@ from interplex.analytics.ensembles.model.reciprocity import (
 from interplex.analytics.measures.findings import ratio
 from interplex.core.errors import FitError, warn
 
-# The 5% point of χ² on two degrees of freedom. A miss moves a statistic's z in proportion to its own
-# z, so no share of the links is too small to matter.
+# The 5% point of χ² on two degrees of freedom. A miss moves a statistic's z in proportion to its
+# own z, so no share of the links is too small to matter.
 _CLEAR = 6.0
 # In links. It keeps one mutual pair, where almost none is expected, from being a clear miss.
 _LEAST_VARIANCE = 1.0

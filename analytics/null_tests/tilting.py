@@ -1,9 +1,9 @@
 """Give mutual and one-way links each their own odds for distance, blocks and covariates.
 
-A fit with reciprocity has one decay for both sorts, whereas links that are returned by chance are the
-short ones. Samples with the wrong lengths for each sort have the wrong paths and triangles. A *tilt*
-is what must be added to the fit's multipliers: a row for mutual links, then the three rows of a
-`DyadList` for the others.
+A fit with reciprocity has one decay for both sorts, whereas links that are returned by chance are
+the short ones. Samples with the wrong lengths for each sort have the wrong paths and triangles. A
+*tilt* is what must be added to the fit's multipliers: a row for mutual links, then the three rows
+of a `DyadList` for the others.
 """
 
 import numpy as np

@@ -4,8 +4,8 @@ Given every node's degree, the chances of two layers are in the ratio of their l
 θ cancels. A *worm* samples that law. It gives one node, the anchor, a link too many, and takes
 another link from the new neighbour, which leaves a hole at that link's other end. The hole moves on
 in the same way until it reaches the anchor, and all degrees are right again. The fit's other
-totals, such as the links in each bin, are held within a few links of the observed ones. With
-reciprocity, mutual and one-way links each have their own totals, and the odds that `tilting` gives.
+totals, such as the links in each bin, are held within a few links of the observed ones. So are
+those that `tilting` adds. With reciprocity, mutual and one-way links each have their own totals.
 
 The worm moves among *candidates*: the present links, and other pairs that are drawn with a known
 chance. Dividing each candidate's odds by its chance makes up for the pairs that were left out.
@@ -21,7 +21,7 @@ from interplex.analytics.ensembles.model.families import Binary, Multilinks, Rec
 from interplex.analytics.ensembles.model.pair_lists import PairList, joined
 from interplex.analytics.ensembles.sampling.proposals import ceiling
 from interplex.analytics.kernels.jit import lean, strict_kernel
-from interplex.analytics.null_tests.tilting import best_tilt, shifts
+from interplex.analytics.null_tests.tilting import Tilt, best_tilt
 from interplex.core.layer import Layer
 from interplex.core.lists import sort_keys
 
@@ -122,7 +122,7 @@ class Worm:
         cls,
         fit: Fit,
         links: Links,
-        tilt: np.ndarray | None,
+        tilt: Tilt | None,
         choosing: np.random.Generator,
         random: np.random.Generator,
     ) -> "Worm":
@@ -130,15 +130,18 @@ class Worm:
         distribution = fit.distribution.of_links()
         family, multipliers = distribution.family, distribution.multipliers
         pairs, counts, linked = _candidates(fit, links, int(choosing.integers(2**31)))
-        eta = pairs.predictors(multipliers)
+        observed = Links.observed(fit)
+        eta, kept = pairs.predictors(multipliers), distribution.design.pairs(*observed[:2])
         if tilt is not None:
-            eta += shifts(pairs, tilt)
+            pairs, kept = tilt.extended(pairs), tilt.extended(kept)
+            eta += tilt.shifts(pairs)
         log_odds = eta if isinstance(family, Multilinks) else family.score(eta)[None]
         channel, candidate = np.nonzero(np.isfinite(log_odds))
         log_odds = np.clip(log_odds[channel, candidate], -np.inf, _MOST_LOG_ODDS)
         odds = np.exp(log_odds + np.log(counts[candidate]))
         rows = np.array([pairs.rows(c) for c in range(len(multipliers))])[channel].T
-        roles, size = distribution.design.role_count, multipliers.shape[1]
+        roles = distribution.design.role_count
+        size = (multipliers if tilt is None else tilt.multipliers).shape[1]
         options = pairs.take(candidate)
         ends = np.r_[rows[0] * roles + options.first, rows[1] * roles + options.second]
         vertex, order = sort_keys(ends)
@@ -162,10 +165,8 @@ class Worm:
         )
         in_order, places = np.empty((2, len(arcs)), np.uint32)
         _put_linked_first(graph, chosen, degree, in_order, places)
-        observed = Links.observed(fit)
-        drift = _totals(options.take(present), channel[present], of_totals, size) - _totals(
-            distribution.design.pairs(*observed[:2]), observed.channel, of_totals, size
-        )
+        drift = _totals(options.take(present), channel[present], of_totals, size)
+        drift -= _totals(kept, observed.channel, of_totals, size)
         return cls(pairs, channel, graph, _State(chosen, in_order, places, degree, drift), random)
 
     def run(self, tours: int) -> Links:
@@ -183,16 +184,17 @@ class Worm:
         return int(wanted) + _LEAST_TOURS
 
 
-def tilt_of(fit: Fit, random: np.random.Generator) -> np.ndarray | None:
-    """None unless the fit has reciprocity, and something that acts on both sorts of link."""
-    design = fit.distribution.design
+def tilt_of(fit: Fit, random: np.random.Generator) -> Tilt | None:
+    """None unless the fit has bins, or reciprocity and something that acts on both sorts."""
+    distribution = fit.distribution.of_links()
+    design = distribution.design
     plain = design.space is None and design.labels is None and not design.covariates
-    if plain or not design.reciprocal:
+    if not len(design.edges) and (plain or not design.reciprocal):
         return None
     pairs, counts, linked = _candidates(fit, Links.observed(fit), int(random.integers(2**31)))
-    eta = pairs.predictors(fit.distribution.multipliers)
+    eta = pairs.predictors(distribution.multipliers)
     log_odds = np.where(np.isfinite(eta), np.minimum(eta, _MOST_LOG_ODDS), -np.inf)
-    return best_tilt(pairs, log_odds + np.log(counts), linked, design.size)
+    return best_tilt(design, pairs, log_odds + np.log(counts), linked)
 
 
 def _rows_of_totals(family: Binary, channels: int) -> np.ndarray:

@@ -66,7 +66,9 @@ class ConditionalSamples:
         self._batches = [(stream, size) for stream, size in enumerate(sizes) if size]
         apart = {_key(one): one for one in fits}
         self._tilts = {
-            key: tilt_of(fit, self._random(fit, _TRIAL, 1)) for key, fit in apart.items()
+            key: tilt_of(fit, self._random(fit, _TRIAL, 1))
+            for key, fit in apart.items()
+            if not (of_weights and fit.weights)
         }
         self._chains = {key: self._chain(fit) for key, fit in apart.items()}
 

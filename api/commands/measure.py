@@ -46,7 +46,7 @@ _OPTIONS = {
     "through_time": _flag("--through-time", "Measure the layers of each time together."),
     "weighted": _flag("--weighted", "Use the links' weights."),
     "coupling": click.option("--coupling", type=float, help="Weight between a node's copies [1]."),
-    "ordinal": _flag("--ordinal", "Couple each layer only to the next."),
+    "ordinal": _flag("--ordinal", "Couple layers only along time, or else to the next."),
     "null": click.option("--null", metavar="FIT", help="Judge against each layer's stored fit."),
     "resolution": click.option("--resolution", type=float, help="Higher for smaller communities."),
     "groups": click.option("--groups", metavar="COLUMN", help="Score this partition of the nodes."),

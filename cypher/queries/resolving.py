@@ -54,6 +54,7 @@ def resolve(snapshot: Snapshot, query: NamedQuery, bound: dict[str, Any]) -> dic
 def _layer(catalog: Catalog, wanted: str) -> str:
     """A layer by its name, or by its time or context."""
     at = [name for name, x in catalog.layers.items() if wanted in (x.context, str(x.time or ""))]
+    at = [name for name in at if not catalog.layers[name].derived_from] or at
     if wanted in catalog.layers or not at:
         return catalog.layer(wanted).name
     if len(at) > 1:

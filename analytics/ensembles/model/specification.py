@@ -57,7 +57,7 @@ class Specification:
     skip_unplaced: bool = False
     tol: float = 1e-6
     covariates: Sequence[str] = ()
-    #: None until the layer has settled it.
+    #: None where it was left to the default and is not kept, so that a null test may keep it.
     reciprocity: bool | None = False
     #: Give weights the law of the spatial models, even without a space.
     multiplied_means: bool = False

@@ -19,6 +19,7 @@ from interplex.core.ingest.link_tables import (
 from interplex.core.ingest.merging import Merger
 from interplex.core.ingest.node_tables import build_node_sets
 from interplex.core.ingest.rows import note_lookalikes, skip_hint
+from interplex.core.ingest.totals import without_totals
 from interplex.core.layer import DEFAULT_LAYER, Layer
 from interplex.core.nodes import DEFAULT_KIND, NodeSet
 from interplex.core.report import Report
@@ -35,6 +36,7 @@ def build(draft: Draft, choices: Choices) -> Built:
     counts = {"rows_read": len(links), "links": 0, "duplicates": 0, "reverse_copies": 0}
     report = draft.report.copy()
     report.counts = counts | {"self_loops": 0} | report.counts
+    links = without_totals(links, draft.nodes, report)
 
     parts = outlined(links, draft.outlines or _default_layer(links), choices.directed)
     named = {kind for each, _ in parts for kind in (each.source_kind, each.target_kind)} - {None}

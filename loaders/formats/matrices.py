@@ -12,6 +12,7 @@ from interplex.core.ingest.columns import LINK_ROLES, find_roles, fold
 from interplex.core.ingest.draft import Draft, Outline, direction_of
 from interplex.core.ingest.numbers import MISSING
 from interplex.core.ingest.rows import Rows
+from interplex.core.ingest.totals import find_totals, names_total, note_totals
 from interplex.core.layer import DEFAULT_LAYER
 from interplex.core.report import Report
 from interplex.core.text import TEXT
@@ -21,6 +22,8 @@ from interplex.loaders.text.measurements import Columns
 
 #: So many rows named as columns settle it, without a pass over the whole file.
 _ENOUGH_LABELS = 20
+#: Printed tables have these for an empty cell, above all on the diagonal.
+_DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}")
 
 
 def matrix_format(grid: Grid) -> str | None:
@@ -28,12 +31,12 @@ def matrix_format(grid: Grid) -> str | None:
     top = grid.top(_has_empty_corner, Report())
     names, body = grid.names(top), [record.cells for record in grid.head[top + 1 :]]
     cells = [cell for row in body[:5] for cell in row[1:50]]
-    if len(names) < 3 or not body or not all(c in MISSING or looks_numeric(c) for c in cells):
+    if len(names) < 3 or not body or not all(c in MISSING or _is_value(c) for c in cells):
         return None
     name = fold(grid.file.stem)
     if "biadjacency" in name or "incidence" in name:
         return "biadjacency"
-    labels = [row[0].strip() for row in body]
+    labels = _before_totals([row[0].strip() for row in body])
     if "adjacency" in name and (set(labels) <= set(names[1:]) or grid.width > 3):
         return "adjacency"
     if looks_numeric(names[0]) or len(set(labels)) < len(labels):
@@ -49,10 +52,21 @@ def matrix_format(grid: Grid) -> str | None:
         return _format_by_labels(
             columns.labels(0).tolist(),
             names[1:],
-            lambda: columns.numbers(range(1, len(names))),
+            lambda: columns.numbers(range(1, len(names)), _DASHES).T,
             grid.file.name,
+            names[0],
         )
     return None
+
+
+def _is_value(cell: str) -> bool:
+    return looks_numeric(cell) or cell.strip() in _DASHES
+
+
+def _before_totals(labels: list[str]) -> list[str]:
+    """The labels without a last one such as Total, which says nothing of what the others are."""
+    last = len(labels) > 2 and names_total(pd.Index(labels[-1:], dtype=TEXT))[0]
+    return labels[:-1] if last else labels
 
 
 def draft_if_matrix(
@@ -88,19 +102,27 @@ def table_format(table: pd.DataFrame, origin: str) -> str | None:
     if isinstance(table.index, pd.MultiIndex) or table.index.has_duplicates:
         return None
     rows, columns = (list(map(str, labels)) for labels in table.axes)
-    return _format_by_labels(rows, columns, lambda: table.to_numpy(float, na_value=0), origin)
+    return _format_by_labels(
+        rows, columns, lambda: table.to_numpy(float, na_value=0), origin, str(table.index.name)
+    )
 
 
 def _format_by_labels(
-    rows: list[str], columns: list[str], cells: Callable[[], np.ndarray], origin: str
+    rows: list[str], columns: list[str], cells: Callable[[], np.ndarray], origin: str, corner: str
 ) -> str | None:
     """Labels show an adjacency matrix by being the same, and a biadjacency by having no overlap."""
+    rows, columns = (
+        # Such a label that is last on one side only may be a node in the midst of the other.
+        own if own[-1] in other[:-1] else _before_totals(own)
+        for own, other in ((rows, columns), (columns, rows))
+    )
     numbered = all(map(looks_numeric, rows))
     labels = _as_rows(columns, rows)
     if set(rows) == set(labels):
-        if not numbered and not _is_unnamed(columns):
+        origins = "source" in find_roles([corner], LINK_ROLES, {})
+        if origins or (not numbered and not _is_unnamed(columns)):
             return "adjacency"
-        values = np.nan_to_num(cells())
+        values = np.nan_to_num(cells())[: len(rows), : len(columns)]
         if rows == labels and np.array_equal(values, values.T):
             return "adjacency"
         if set(rows) != set(columns) and not _is_unnamed(columns):
@@ -152,19 +174,23 @@ def read_matrix(grid: Grid, bipartite: bool) -> Draft:
     options, first = grid.file.options, grid.head[top].cells
     headed = options.header
     if headed is None:
-        headed = not all(map(looks_numeric, first)) or "" in grid.names(top)
+        # A dash in the corner may start the diagonal, or stand above the numbers of the rows.
+        side = [record.cells[0] for record in grid.head[top + 1 :]]
+        dashed = first[0] in _DASHES and _dashed_diagonal(grid, top) and side[:2] != first[1:3]
+        bare = all(map(_is_value if dashed else looks_numeric, first))
+        headed = not bare or "" in grid.names(top)
     names = grid.names(top) if headed else [str(at + 1) for at in range(grid.width)]
     labelled = (
         headed
         and len(grid.head) > top + 1
         and (
             not names[0]
-            or not looks_numeric(grid.head[top + 1].cells[0])
-            or (not looks_numeric(names[0]) and all(map(looks_numeric, names[1:])))
+            or not _is_value(grid.head[top + 1].cells[0])
+            or (not looks_numeric(names[0]) and all(map(looks_numeric, _before_totals(names)[1:])))
         )
     )
     columns = Columns.of_grid(grid, top + headed, names, [0] if labelled else [])
-    values = columns.numbers(range(labelled, len(names))).T
+    values = columns.numbers(range(labelled, len(names)), _DASHES).T
     targets = pd.Index(names[labelled:], dtype=TEXT)
     sources = pd.RangeIndex(1, len(values) + 1).astype(TEXT)
     if labelled:
@@ -179,6 +205,11 @@ def read_matrix(grid: Grid, bipartite: bool) -> Draft:
     )
     draft.report.notes += report.notes
     return draft
+
+
+def _dashed_diagonal(grid: Grid, top: int) -> bool:
+    rows = enumerate(grid.head[top:])
+    return all("".join(record.cells[at : at + 1]).strip() in _DASHES for at, record in rows)
 
 
 def array_draft(
@@ -215,10 +246,11 @@ def matrix_draft(
     for ids in (sources, targets):
         if ids.has_duplicates:
             raise InputError(f"{cells.origin} repeats the label {some(ids[ids.duplicated()])}.")
+    report = Report()
+    cells, sources, targets = _without_totals(cells, sources, targets, report)
     row, column, weight = (
         cells.frame[name].to_numpy(copy=True) for name in ("row", "column", "weight")
     )
-    report = Report()
     if not bipartite:
         if not sources.equals(targets):
             targets = pd.Index(_as_rows(targets.tolist(), sources.tolist()), dtype=TEXT)
@@ -247,8 +279,21 @@ def matrix_draft(
     ]
     if bipartite:
         nodes = [nodes[0].assign(kind="row"), nodes[1].assign(kind="column")]
-        return Draft([links], nodes, [Outline(DEFAULT_LAYER, directed, "row", "column")])
+        return Draft([links], nodes, [Outline(DEFAULT_LAYER, directed, "row", "column")], report)
     return Draft([links], nodes[:1], [Outline(DEFAULT_LAYER, directed)], report)
+
+
+def _without_totals(
+    cells: Rows, sources: pd.Index, targets: pd.Index, report: Report
+) -> tuple[Rows, pd.Index, pd.Index]:
+    row, column, weight = (cells.frame[name].to_numpy() for name in ("row", "column", "weight"))
+    totals = find_totals([row, column], weight, [sources, targets], cells.where)
+    if not len(totals):
+        return cells, sources, targets
+    note_totals(cells.origin, totals, report)
+    rows, columns = ~sources.isin(totals), ~targets.isin(totals)
+    frame = cells.frame.assign(row=rows.cumsum()[row] - 1, column=columns.cumsum()[column] - 1)
+    return cells.holding(frame[rows[row] & columns[column]]), sources[rows], targets[columns]
 
 
 def _is_directed(row: np.ndarray, column: np.ndarray, weight: np.ndarray, origin: str) -> bool:

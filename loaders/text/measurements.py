@@ -68,8 +68,8 @@ class Columns:
         values = [looks_numeric(cell) for cell in cells if cell not in _GAPS]
         return sum(values) < most * len(values)
 
-    def numbers(self, chosen: Sequence[int]) -> np.ndarray:
-        """One row of the result for each chosen column."""
+    def numbers(self, chosen: Sequence[int], gaps: Collection[str] = ()) -> np.ndarray:
+        """One row of the result for each chosen column. `gaps` are further words for no value."""
         length = len(self.rows)
         values = np.empty((len(chosen), length))
         written = [row for row, at in enumerate(chosen) if self.cells[at].type == ARROW_TEXT]
@@ -85,7 +85,8 @@ class Columns:
             chunks = [chunk for row in written for chunk in self.cells[chosen[row]].chunks]
             cells = pa.chunked_array([pa.concat_arrays(chunks)])
             parsed, bad = parse_numbers(cells, where, self.rows.decimal)
-            bad = bad[pc.not_equal(pc.utf8_trim_whitespace(cells.take(bad)), ".").to_numpy()]
+            empty = pa.array([*_GAPS, *gaps], ARROW_TEXT)
+            bad = bad[~pc.is_in(pc.utf8_trim_whitespace(cells.take(bad)), empty).to_numpy()]
             if len(bad):
                 cell = int(bad[(bad % length).argmin()])
                 raise InputError(f"{where(cell)}: {cells[cell].as_py()!r} is not a number.")

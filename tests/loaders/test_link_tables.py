@@ -98,7 +98,7 @@ def test_another_encoding_is_named_by_the_user(write, pairs):
         (CLEAN + '\n"a,b,1\nc,d,2\n', "line 5.*quote"),
         (CLEAN + '"two\nlines",b,1\nc,d,heavy\n', "line 6.*'heavy'"),
         (CLEAN + "\na,b,\n", "line 5.*no weight"),
-        (CLEAN + "Total,,1236.5\n", "line 4.*lacks an end"),
+        (CLEAN + "Total,,99\n", "line 4.*lacks an end"),
         (CLEAN + "007,Bern,3\n", "lines 3 and 4.*duplicates="),
         ("source;target;weight\na;b;1,234\n", "line 2.*decimal="),
         ("source;target;weight\na;b;12\nb;c;1.234\n", "line 3.*decimal="),

@@ -134,7 +134,7 @@ def read_network(
         stem = None
         if len(sources) > 1 and not isinstance(source, pd.DataFrame):
             stem = File(source, options).stem
-        own = _for_layer(options, name or stem)
+        own = replace(_for_layer(options, name or stem), one_layer=name is not None)
         part = _read_source(source, name, format, own, [rows for _, rows in tables])
         timetables += part.kind == "station"
         if name is None and not _has_layers(part):

@@ -10,6 +10,7 @@ from interplex.core.ingest.draft import Draft, direction_of
 from interplex.core.ingest.numbers import column_numbers
 from interplex.core.ingest.rows import SKIP_HINT, Rows, among, encode, texts_of
 from interplex.core.report import Report
+from interplex.core.spaces import on_sphere
 from interplex.core.text import TEXT
 from interplex.loaders.formats.service_days import WEEKDAYS, Calendar, typical_day
 from interplex.loaders.text.files import File
@@ -21,6 +22,7 @@ _MODES |= {6: "aerial_lift", 7: "funicular", 11: "trolleybus", 12: "monorail", 4
 _FAMILIES = {1: "rail", 2: "coach", 3: "rail", 4: "subway", 5: "subway", 6: "subway", 7: "bus"}
 _FAMILIES |= {8: "trolleybus", 9: "tram", 10: "ferry", 11: "air", 12: "ferry", 13: "aerial_lift"}
 _FAMILIES |= {14: "funicular", 15: "taxi"}
+_TRANSFER = "transfer"
 
 
 def read_gtfs(feed: File) -> Draft:
@@ -38,16 +40,19 @@ def read_gtfs(feed: File) -> Draft:
     route = _look_up(trips, "route_id", routes, "route_id", skip)
     trip = _look_up(calls, "trip_id", trips, "trip_id", skip)
     stop = _look_up(calls, "stop_id", stops, "stop_id", skip, optional=True)
-    order, left_out = _served_calls(calls, np.where(np.append(route, -1)[trip] < 0, -1, trip), skip)
+    trip = np.where(np.append(route, -1)[trip] < 0, -1, trip)
+    order, served, left_out = _ordered_calls(calls, trip, skip)
+    arrival, departure = _times(calls, order, trip[order], stops, stop[order], report)
     timetable = pd.DataFrame(
         {
             "trip": trip[order],
             "mode": mode[route[trip[order]]],
             "station": np.append(station, -1)[stop[order]],
-            "arrival": _seconds(calls, "arrival_time")[order],
-            "departure": _seconds(calls, "departure_time")[order],
+            "arrival": arrival,
+            "departure": departure,
         }
-    )
+    )[served]
+    transfers = _transfers(feed, stops, station)
     runs = _runs(feed, trips, report)
     directed = np.array([bool(direction_of(choices.directed, name)) for name in modes], bool)
     ids, days = texts_of(nodes, "id"), _days(feed, trips, runs, report)
@@ -58,9 +63,11 @@ def read_gtfs(feed: File) -> Draft:
             if count:
                 report.add(fate, count)
         links = _links(today, runs, directed, report)
-        links = links.assign(
-            layer=modes[links["layer"]], source=ids[links["source"]], target=ids[links["target"]]
-        )
+        links = links.assign(layer=modes[links["layer"]])
+        if len(transfers):
+            walks = _transfer_links(feed, transfers, today["station"].to_numpy(), report)
+            links = pd.concat([links, walks], ignore_index=True) if len(walks) else links
+        links = links.assign(source=ids[links["source"]], target=ids[links["target"]])
         draft.links.append(Rows(links.assign(date=day) if len(days) > 1 else links, calls.origin))
     kept = texts_of(nodes, "location_type").isin(["", "0", "1"])
     draft.nodes = [nodes.holding(nodes.frame[kept].drop(columns="location_type", errors="ignore"))]
@@ -68,8 +75,10 @@ def read_gtfs(feed: File) -> Draft:
     return draft
 
 
-def _served_calls(calls: Rows, trip: np.ndarray, skip: bool) -> tuple[np.ndarray, dict[str, int]]:
-    """The calls where passengers can get on or off, along each trip. Also counts of the others."""
+def _ordered_calls(
+    calls: Rows, trip: np.ndarray, skip: bool
+) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
+    """The calls along each trip, which of them let passengers on or off, and counts of the rest."""
     sequence, _ = column_numbers(calls, "stop_sequence")
     if not np.isfinite(sequence).all():
         raise calls.error(np.isfinite(sequence).argmin(), "stop_sequence is not a number.")
@@ -85,11 +94,50 @@ def _served_calls(calls: Rows, trip: np.ndarray, skip: bool) -> tuple[np.ndarray
     unordered = np.isin(trip[order], trip[order[repeated]])
     passing = (texts_of(calls, "pickup_type") == "1") & (texts_of(calls, "drop_off_type") == "1")
     passing = passing[order] & ~unordered
-    return order[~unordered & ~passing], {
-        "without_known_stop_or_trip": len(calls) - len(order),
-        "in_trips_without_order": int(unordered.sum()),
-        "passing_calls": int(passing.sum()),
-    }
+    return (
+        order,
+        ~unordered & ~passing,
+        {
+            "without_known_stop_or_trip": len(calls) - len(order),
+            "in_trips_without_order": int(unordered.sum()),
+            "passing_calls": int(passing.sum()),
+        },
+    )
+
+
+def _times(
+    calls: Rows, order: np.ndarray, trip: np.ndarray, stops: Rows, stop: np.ndarray, report: Report
+) -> tuple[np.ndarray, np.ndarray]:
+    """Arrivals and departures of the calls in `order`. Blanks between timepoints are filled."""
+    times = [_seconds(calls, name)[order] for name in ("arrival_time", "departure_time")]
+    arrival, departure = (np.where(np.isnan(own), far, own) for own, far in (times, times[::-1]))
+    timed, blank = np.flatnonzero(~np.isnan(arrival)), np.flatnonzero(np.isnan(arrival))
+    gap = np.searchsorted(timed, blank)
+    inside = (gap > 0) & (gap < len(timed))
+    inside[inside] = trip[timed[gap[inside] - 1]] == trip[timed[gap[inside]]]
+    blank, before, after = blank[inside], timed[gap[inside] - 1], timed[gap[inside]]
+    if not len(blank):
+        return arrival, departure
+    places = np.column_stack([_numbers(stops, name) for name in ("stop_lat", "stop_lon")])
+    points = on_sphere(np.append(places, [[np.nan, np.nan]], axis=0))[stop]
+    straight = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    # The way gone, by the best measure that a gap has throughout: stops, beelines or the shape.
+    share = (blank - before) / (after - before)
+    for steps in (straight, np.diff(_numbers(calls, "shape_dist_traveled")[order])):
+        known = np.isfinite(steps) & (steps >= 0)
+        way, faults = (np.cumsum(np.append(0, x)) for x in (np.where(known, steps, 0), ~known))
+        whole = way[after] - way[before]
+        usable = (faults[after] == faults[before]) & (whole > 0)
+        np.divide(way[blank] - way[before], whole, out=share, where=usable)
+    estimate = departure[before] + share * (arrival[after] - departure[before])
+    arrival[blank] = departure[blank] = estimate
+    report.notes.append(f"{calls.origin}: {len(blank):,} blank times are interpolated.")
+    return arrival, departure
+
+
+def _numbers(rows: Rows, name: str) -> np.ndarray:
+    """An optional column. NaN where it has no number."""
+    return column_numbers(rows, name)[0] if name in rows.frame else np.full(len(rows), np.nan)
 
 
 def _links(
@@ -103,22 +151,88 @@ def _links(
     if not placed.all():
         report.add("without_known_stop_or_trip", np.count_nonzero(~placed))
     start = start[placed]
-    source, target = station[start], station[start + 1]
-    turned = (source > target) & ~directed[mode[start]]
-    source, target = np.where(turned, target, source), np.where(turned, source, target)
+    source, target = _oriented(station[start], station[start + 1], directed[mode[start]])
     travel = arrival[start + 1] - departure[start]
     hops = pd.DataFrame({"layer": mode[start], "source": source, "target": target})
     hops = hops.assign(trip=trip[start], travel_time=np.where(travel < 0, np.nan, travel))
     hops = hops[source != target]
     again = hops.duplicated(["trip", "source", "target"])
-    links = (
-        hops.assign(weight=np.where(again, 0, runs[hops["trip"]]))
-        .groupby(["layer", "source", "target"], as_index=False)
-        .agg(weight=("weight", "sum"), travel_time=("travel_time", "median"))
-    )
+    count = runs[hops["trip"]]
+    by_link = hops.assign(weight=np.where(again, 0, count)).groupby(["layer", "source", "target"])
+    links = by_link["weight"].sum().reset_index()
+    link, travel = by_link.ngroup().to_numpy(), hops["travel_time"].to_numpy()
+    links["travel_time"] = _medians(link, travel, count, len(links))
     report.add("self_loops", len(start) - len(hops))
     report.add("duplicates", len(hops) - len(links))
     return links
+
+
+def _oriented(
+    source: np.ndarray, target: np.ndarray, directed: np.ndarray | bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give both directions of an undirected link the same ends."""
+    kept = (source <= target) | directed
+    return np.where(kept, source, target), np.where(kept, target, source)
+
+
+def _medians(group: np.ndarray, values: np.ndarray, count: np.ndarray, size: int) -> np.ndarray:
+    """The median of each group, in which a value stands `count` times. NaN is left out."""
+    order = np.lexsort((values, group))
+    order = order[~np.isnan(values[order])]
+    totals = np.bincount(group[order], count[order], size)
+    middle, reached = np.cumsum(totals) - totals / 2, np.cumsum(count[order])
+    ordered = np.append(values[order], np.nan)
+    low, high = (ordered[reached.searchsorted(middle, side)] for side in ("left", "right"))
+    return np.where(totals > 0, (low + high) / 2, np.nan)
+
+
+def _transfers(feed: File, stops: Rows, station: np.ndarray) -> pd.DataFrame:
+    """The rows of `transfers.txt`, between stations. An end that is not known is -1."""
+    rows = _optional_table(feed, "transfers", [])
+    source, target = (
+        np.append(station, -1)[_look_up(rows, name, stops, "stop_id", True)]
+        for name in ("from_stop_id", "to_stop_id")
+    )
+    directed = bool(direction_of(feed.options.choices.directed, _TRANSFER))
+    source, target = _oriented(source, target, directed)
+    seconds = _numbers(rows, "min_transfer_time")
+    return pd.DataFrame({"source": source, "target": target}).assign(
+        travel_time=np.where(seconds < 0, np.nan, seconds),
+        forbidden=texts_of(rows, "transfer_type") == "3",
+    )
+
+
+def _transfer_links(
+    feed: File, transfers: pd.DataFrame, served: np.ndarray, report: Report
+) -> pd.DataFrame:
+    """Link the stations that are `served` on the day, where passengers may change between them."""
+    ends = transfers[["source", "target"]].to_numpy()
+    report.add("rows_read", len(transfers))
+    kept = np.ones(len(transfers), bool)
+    for fate, out in {
+        "forbidden_transfers": transfers["forbidden"].to_numpy(),
+        "without_known_stop_or_trip": (ends < 0).any(axis=1),
+        "transfers_within_stations": ends[:, 0] == ends[:, 1],
+        "transfers_without_service": ~np.isin(ends, served).all(axis=1),
+        "transfers_left_out": np.full(len(kept), feed.options.one_layer),
+    }.items():
+        if (out & kept).any():
+            report.add(fate, (out & kept).sum())
+        kept &= ~out
+    links = transfers[kept].groupby(["source", "target"])["travel_time"].median().reset_index()
+    report.add("duplicates", kept.sum() - len(links))
+    if "transfers_left_out" in report.counts:
+        report.doubt(
+            f"{feed.name} is read as one layer of trips, so stations that meet only by "
+            f"transfers.txt are not joined. Without a name, it also gives the layer {_TRANSFER!r}."
+        )
+    elif len(links):
+        untimed = links["travel_time"].isna().sum()
+        report.notes.append(
+            f"{feed.name}: the layer {_TRANSFER!r} has {len(links):,} links of weight 1, from "
+            "transfers.txt." + f" The feed gives no time for {untimed:,} of them." * bool(untimed)
+        )
+    return links.assign(layer=_TRANSFER, weight=1.0)
 
 
 def _days(feed: File, trips: Rows, runs: np.ndarray, report: Report) -> dict[str, np.ndarray]:

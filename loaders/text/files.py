@@ -61,6 +61,8 @@ class Options:
     choices: Choices = field(default_factory=Choices)
     #: The days of a timetable to read: by default a typical one, and with "all" every trip.
     dates: tuple[date, ...] | Literal["all"] = ()
+    #: Whether the user has named the file as one layer.
+    one_layer: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

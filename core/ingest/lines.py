@@ -1,5 +1,6 @@
 """Links that are lines on a map, such as streets."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -19,6 +20,7 @@ from interplex.core.ingest.columns import (
 )
 from interplex.core.ingest.draft import Choices, Draft
 from interplex.core.ingest.geometry import as_well_known_text, geo_library, on_earth, without_shapes
+from interplex.core.ingest.numbers import column_numbers
 from interplex.core.ingest.rows import Rows, as_text, text_series
 from interplex.core.report import Report
 from interplex.core.spaces import arc_of_chord, on_sphere
@@ -27,6 +29,11 @@ from interplex.core.spaces import arc_of_chord, on_sphere
 _DECIMALS = 7
 #: The greatest coordinates, on the Earth and on a plane.
 _DEGREES, _FINITE = (360, 90), np.finfo(float).max
+#: The names, as `fold` gives them, of columns that add up along a line.
+_ADDITIVE = re.compile(
+    r"(shape|st|seg|segment)?(length|leng|len|distance|dist|traveltime|duration)"
+    r"(m|km|mi|ft|s|sec|min)?|km|miles|metres|meters|minutes|seconds"
+)
 
 
 def draft_of_lines(
@@ -53,7 +60,9 @@ def draft_of_lines(
         lines, row = shapely.get_parts(lines, return_index=True)
         if len(set(row)) < len(frame):
             draft.report.add("without_geometry", len(frame) - len(set(row)))
-        frame = frame.iloc[row]
+        lines, part = _split_at_ends(lines, origin, draft.report)
+        pieces = Rows(frame.iloc[row[part]], origin, "feature")
+        frame = _shared(pieces, lines, geographic, draft.report)
     draft.report.add("rows_read", len(frame) + draft.report.counts.get("without_geometry", 0))
     axes = ["lon", "lat"] if geographic else ["x", "y"]
     tips = [shapely.bounds(shapely.get_point(lines, at))[:, :2] for at in (0, -1)]
@@ -74,7 +83,8 @@ def draft_of_lines(
     if not nodes:
         draft.nodes = _placed(places.assign(id=ids.array), rows, draft.report)
         draft.open_ended = True
-    rows = _with_course(rows, lines, geographic)
+    if frame.index.has_duplicates or (shapely.get_num_coordinates(lines) > 2).any():
+        rows = _with_course(rows, lines, geographic)
     rows = rows.assign(directed="true") if directed else rows
     one_way = directed or bool(choices.directed) or "directed" in rows.frame
     draft.links = [shortest_lines(rows, one_way, naming, draft.report)]
@@ -84,6 +94,64 @@ def draft_of_lines(
 def _names_endpoints(frame: pd.DataFrame, naming: Naming) -> bool:
     found = find_roles(frame, LINK_ROLES, naming)
     return {"source", "target"} <= found.keys() or bool(naming.get("source"))
+
+
+def _split_at_ends(lines: np.ndarray, origin: str, report: Report) -> tuple[np.ndarray, np.ndarray]:
+    """Cut lines at each inner vertex on which a line ends. Also give the line of each piece."""
+    shapely, whole = geo_library("shapely"), np.arange(len(lines))
+    sizes = shapely.get_num_points(lines)
+    if not len(lines) or sizes.min() < 2 or sizes.max() == 2:
+        return lines, whole
+    heights = shapely.has_z(lines).all()
+    points, line = shapely.get_coordinates(lines, include_z=heights, return_index=True)
+    spot, _ = pd.factorize(points[:, :2].round(_DECIMALS) @ [1, 1j], use_na_sentinel=False)
+    moves = (np.diff(spot, prepend=-1) != 0) | (np.diff(line, prepend=-1) != 0)
+    points, line, spot = points[moves], line[moves], spot[moves]
+    first, last = np.diff(line, prepend=-1) != 0, np.diff(line, append=-1) != 0
+    inner = np.flatnonzero(~first & ~last)
+    inner = inner[np.isin(spot[inner], spot[first | last])]
+    starts, ends = np.flatnonzero(first & ~last), np.flatnonzero(last & ~first)
+    tips, neighbours = np.concatenate([starts, ends]), np.concatenate([starts + 1, ends - 1])
+    # A line that ends while it runs along another is a route over the same street, and no branch.
+    steps = np.concatenate([spot[inner] * len(spot) + spot[inner + way] for way in (-1, 1)])
+    along = np.isin(spot[tips] * len(spot) + spot[neighbours], steps)
+    branching = np.isin(spot[inner], spot[tips[~along]])
+    if apart := len(np.unique(spot[inner[~branching]])):
+        report.doubt(
+            f"{origin}: at {apart:,} places a line ends on another that it runs along, as routes "
+            "do. They are not joined there. If they are streets, remove the overlaps."
+        )
+    cuts = np.bincount(inner[branching], minlength=len(spot))
+    source = np.repeat(whole, np.bincount(line, cuts, len(lines)).astype(int) + 1)
+    # A vertex at a cut is taken twice, and its second copy starts a piece.
+    taken = np.repeat(np.arange(len(spot)), cuts + 1)
+    piece = np.cumsum(first[taken] | (np.diff(taken, prepend=-1) == 0)) - 1
+    new = np.isin(line[taken], line[cuts > 0])
+    pieces = lines[source]
+    if new.any():
+        shapely.linestrings(points[taken[new]], indices=piece[new], out=pieces)
+    return pieces, source
+
+
+def _shared(rows: Rows, pieces: np.ndarray, geographic: bool, report: Report) -> pd.DataFrame:
+    """Share the lengths of each feature among its pieces, which have a row each."""
+    frame = rows.frame
+    if not frame.index.has_duplicates:
+        return frame
+    feature, _ = pd.factorize(frame.index)
+    drawn, count = _drawn_lengths(rows, pieces, geographic), np.bincount(feature)
+    total = np.bincount(feature, drawn)[feature]
+    share = np.divide(drawn, total, out=1 / count[feature], where=total > 0)
+    additive = [name for name in frame if _ADDITIVE.fullmatch(fold(name))]
+    numbers = {name: column_numbers(rows, name) for name in additive}
+    shared = {name: values * share for name, (values, bad) in numbers.items() if not len(bad)}
+    report.notes.append(
+        f"{rows.origin}: split {(count > 1).sum():,} of its features into "
+        f"{count[count > 1].sum():,} rows, at their parts or where a line ends on them. "
+        + f"These share {some(shared)} by their drawn lengths. " * bool(shared)
+        + "Each has its feature's other values whole."
+    )
+    return frame.assign(**shared)
 
 
 def _junctions(
@@ -125,10 +193,16 @@ def _placed(tips: pd.DataFrame, links: Rows, report: Report) -> list[Rows]:
 
 
 def _with_course(rows: Rows, lines: np.ndarray, geographic: bool) -> Rows:
-    """Keep lines that bend, as text, and give them a `length`: in metres, if on the Earth."""
+    """Keep the lines as text, and give them a `length` if they have none."""
+    length = _drawn_lengths(rows, lines, geographic)
+    if "length" not in map(fold, rows.frame):
+        rows = rows.assign(length=length)
+    return rows.assign(geometry=as_well_known_text(lines))
+
+
+def _drawn_lengths(rows: Rows, lines: np.ndarray, geographic: bool) -> np.ndarray:
+    """In metres, if on the Earth."""
     shapely = geo_library("shapely")
-    if not (shapely.get_num_coordinates(lines) > 2).any():
-        return rows
     parts, line = shapely.get_parts(lines, return_index=True)
     points, part = shapely.get_coordinates(parts, return_index=True)
     if not (placed := (np.abs(points) <= (_DEGREES if geographic else _FINITE)).all(axis=1)).all():
@@ -142,9 +216,7 @@ def _with_course(rows: Rows, lines: np.ndarray, geographic: bool) -> Rows:
         steps = arc_of_chord(np.linalg.norm(np.diff(on_sphere(points[:, ::-1]), axis=0), axis=1))
         steps *= 1000 * (part[1:] == part[:-1])
         length = np.where(length > 0, np.bincount(line[part[1:]], steps, len(lines)), length)
-    if "length" not in map(fold, rows.frame):
-        rows = rows.assign(length=length)
-    return rows.assign(geometry=as_well_known_text(lines))
+    return length
 
 
 def shortest_lines(rows: Rows, directed: bool, naming: Naming, report: Report) -> Rows:

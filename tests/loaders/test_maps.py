@@ -135,3 +135,33 @@ def test_a_course_that_was_cut_at_the_180th_meridian_is_one_link():
     links, nodes = ip.to_geopandas(net)
     assert links.geometry[0].equals(shapely.MultiLineString(pieces))
     pd.testing.assert_frame_equal(ip.read_network(links, nodes).links, net.links)
+
+
+def drawn(*shapes, **columns):
+    return gpd.GeoDataFrame(columns, geometry=shapely.from_wkt(shapes))
+
+
+def test_the_parts_of_a_feature_share_its_length():
+    shapes = "MULTILINESTRING((0 0,50 0),(200 0,50 0))", "LINESTRING(200 0,300 0)"
+    net = ip.read_network(drawn(*shapes, length=[400, 100], lanes=[2, 1]))
+    assert sorted(net.links[["length", "lanes"]].to_numpy().tolist()) == [
+        [100, 1],
+        [100, 2],
+        [300, 2],
+    ]
+    assert "split 1 of its features into 2 rows" in str(net.report)
+
+
+def test_a_side_street_meets_the_street_on_which_it_ends():
+    high = "LINESTRING(0 0,0 0,100 0,100 0,150 0,300 0,400 0)"
+    sides = "LINESTRING(100 0,100 70)", "LINESTRING(300 -20,300 0)"
+    bridge = "LINESTRING(150 -5,150 0,150 5)"
+    net = ip.read_network(drawn(sides[0], high, sides[1], bridge))
+    assert sorted(net.links["length"]) == [10, 20, 70, 100, 100, 200]
+    assert sorted(ip.measure(net, "components").components["nodes"]) == [2, 6]
+
+
+def test_routes_along_one_street_stay_whole():
+    routes = drawn("LINESTRING(0 0,100 0,200 0)", "LINESTRING(0 0,100 0)", weight=[5, 7])
+    with pytest.warns(ip.InterplexWarning, match="runs along"):
+        assert ip.read_network(routes).links["weight"].tolist() == [5, 7]

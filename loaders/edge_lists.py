@@ -33,6 +33,13 @@ from interplex.loaders.text.grid import Grid, looks_numeric
 
 LINK_SHEETS, NODE_SHEETS = ("links", "edges"), ("nodes", "vertices")
 _FEW_LINKS, _NODES_PER_LAYER = 10, 4
+#: What the corner of a matrix calls its rows, as `fold` gives it.
+_CORNERS = {"zone", "zoneid", "taz", "od", "fromto", "origindestination", "rowlabels"}
+_CORNERS |= {
+    *LINK_ROLES["source"].split(),
+    *LINK_ROLES["target"].split(),
+    *NODE_ROLES["id"].split(),
+}
 
 
 def names_endpoints(cells: list[str], options: Options) -> bool:
@@ -172,6 +179,8 @@ def _has_header(grid: Grid, top: int, nodes: Collection[Rows], default: bool | N
         return True
     endpoints = {cell for row in below for cell in row[:2]}
     if all(map(looks_numeric, cells[:2])) or any(map(looks_numeric, cells[2:])):
+        if _may_head_numbers(grid, top, cells, below):
+            raise _header_or_link(grid, top, f" {MATRIX_HINT}")
         return False
     columns = list(zip(*below, strict=False))
     if any(
@@ -187,21 +196,37 @@ def _has_header(grid: Grid, top: int, nodes: Collection[Rows], default: bool | N
         return True
     if pair := paired_endpoints(cells):
         return not any(fold(end).startswith(fold(pair[0])[:-1]) for end in endpoints)
-    if any(
-        re.search(rf"(?m)(^|\W){re.escape(cell)}(\W|$)", _below(grid, top)) for cell in cells[:2]
-    ):
+    if any(_recurs(cell, grid, top) for cell in cells[:2]):
         return False
     if default is None:
-        raise grid.file.error(
-            grid.head[top].line,
-            f"{some(cells)} may be a header or a link. Say which with header=True or "
-            "header=False (--header, --no-header).",
-        )
+        raise _header_or_link(grid, top)
     return default
 
 
-def _below(grid: Grid, top: int) -> str:
-    return grid.text[grid.head[top + 1].offset :][: 2**20] if top + 1 < len(grid.head) else ""
+def _may_head_numbers(grid: Grid, top: int, cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row such as `origin,101,102` names columns, though it has the shape of a link."""
+    words = [cell for cell in cells[:2] if not looks_numeric(cell)]
+    columns = list(zip(*below, strict=False))[:2]
+    if looks_numeric(cells[0]) or len(columns) < 2 or any(_recurs(w, grid, top) for w in words):
+        return False
+    numbered = [all(map(looks_numeric, column)) for column in columns]
+    if fold(cells[0]) in _CORNERS:
+        return numbered[1] or len(words) == 2
+    return all(numbered) and (len(words) == 2 or [*columns[0][: len(cells) - 1]] == cells[1:])
+
+
+def _header_or_link(grid: Grid, top: int, hint: str = "") -> InputError:
+    cells = [cell.strip() for cell in grid.head[top].cells]
+    return grid.file.error(
+        grid.head[top].line,
+        f"{some(cells)} may be a header or a link. Say which with header=True or "
+        f"header=False (--header, --no-header).{hint}",
+    )
+
+
+def _recurs(cell: str, grid: Grid, top: int) -> bool:
+    below = grid.text[grid.head[top + 1].offset :][: 2**20] if top + 1 < len(grid.head) else ""
+    return re.search(rf"(?m)(^|\W){re.escape(cell)}(\W|$)", below) is not None
 
 
 def _bare_names(grid: Grid) -> list[str]:

@@ -223,3 +223,16 @@ def test_cells_are_sent_to_the_call_that_reads_them(tmp_path):
     (path := tmp_path / "cells.h5ad").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(100))
     with pytest.raises(ip.InputError, match="read_cells"):
         ip.read_network(path)
+
+
+@pytest.mark.parametrize("first", ["origin,101,102", "zone,2019,2020", "o,d,1", "area,101,102"])
+def test_a_header_of_numbers_is_no_link(first, write):
+    path = write(f"{first}\n101,0,5\n102,3,0\n103,4,6\n104,9,8\n")
+    with pytest.raises(ip.InputError, match=r"line 1: .* may be a header or a link.*format="):
+        ip.read_network(path)
+    assert size(ip.read_network(path, header=False, keep_zeros=True))[1] == 5
+
+
+@pytest.mark.parametrize("text", ["source,1,5\n1,2,3\n2,sink,4\n", "depot,1,5\n1,2,3\n2,3,4\n"])
+def test_a_named_node_may_stand_above_numbered_ones(text, write):
+    assert size(ip.read_network(write(text))) == (4, 3)

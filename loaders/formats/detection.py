@@ -80,9 +80,21 @@ def read_file(file: File, format: str | None, nodes: list[Rows]) -> Draft:
             ids = sample_endpoints(draft.links)
             draft.nodes = [name_nodes(rows, naming, draft.report, ids) for rows in draft.nodes]
         return draft
-    draft = _read(file, format or _format_of(file), nodes)
+    # Only an export that has been edited leaves a note here. Its table of nodes still holds.
+    beside = _nodes_of_export(file) if notes.notes and not nodes else None
+    own = [] if beside is None else [edge_lists.unnamed_node_rows(beside, file.options, notes)]
+    draft = _read(file, format or _format_of(file), nodes or own)
+    for rows in own:
+        notes.notes.append(f"{file.name}: its nodes are read from {rows.origin}.")
+        ids = sample_endpoints(draft.links)
+        draft.nodes.append(edge_lists.named_node_rows(rows, file.options, notes, ids))
+        draft.open_ended = True
     draft.report.notes += notes.notes
     return draft
+
+
+def _nodes_of_export(file: File) -> File | None:
+    return file.beside(f"{file.stem}.nodes{file.path.name[len(file.stem) :]}")
 
 
 def _format_of(file: File) -> str | None:
@@ -196,7 +208,7 @@ def _read_export(file: File, manifest: Manifest) -> Draft:
         return manifest.restore(mpx.read_mpx(file, by_usual_names=False))
     if manifest.format in ("muxviz", "infomap"):
         return manifest.restore(_read(file, manifest.format.replace("muxviz", "extended"), []))
-    beside = file.beside(f"{file.stem}.nodes{file.path.name[len(file.stem) :]}")
+    beside = _nodes_of_export(file)
     if manifest.format in ("geojson", "gpkg"):
         lines, places = geographic.read_features(file, None)
         if places is None and beside is not None:

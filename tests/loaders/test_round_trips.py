@@ -1,6 +1,7 @@
 """Whatever is exported or converted comes back the same."""
 
 import csv
+import gzip
 import re
 from dataclasses import replace
 from datetime import date
@@ -183,3 +184,18 @@ def test_scipy(pairs):
     wide = ip.from_scipy(sparse.csr_array([[0, 3, 0], [0, 0, 0]]), ["a", "b"])["links"]
     assert (pairs(wide), ip.to_scipy(wide).shape) == ({("a", "1"): 3}, (2, 3))
     assert ip.from_scipy({"x": matrix, "y": 2 * matrix}).layers == ["x", "y"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".geojson"])
+@pytest.mark.parametrize("kinds", [["town"] * 3, ["town", "port", "town"]])
+def test_an_edited_export_keeps_its_nodes(suffix, kinds, tmp_path):
+    if suffix == ".geojson":
+        pytest.importorskip("geopandas")
+    nodes = pd.DataFrame({"id": list("abc"), "kind": kinds, "lat": [50.5, 51, 52], "lon": 0.5})
+    net = ip.read_network(pd.DataFrame({"source": ["a"], "target": ["b"]}), nodes)
+    path, *_ = ip.export(net, tmp_path / f"a{suffix}")
+    path.write_bytes(path.read_bytes() + (gzip.compress(b"\n") if ".gz" in suffix else b"\n"))
+    with pytest.warns(ip.InterplexWarning, match="has since changed"):
+        back = ip.read_network(path)
+    pd.testing.assert_frame_equal(back.nodes, net.nodes, check_like=True)
+    assert len(back.links) == 1

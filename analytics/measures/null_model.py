@@ -36,6 +36,9 @@ class NullModel(Protocol):
     def pair_probability(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The probability of each pair."""
 
+    def unfitted_costs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """For each pair, a cost that links are known to shun more finely than it says, or 0."""
+
     def fill_probabilities(
         self, rows: np.ndarray, columns: np.ndarray, rows_are_targets: bool, out: np.ndarray
     ) -> None:
@@ -102,6 +105,9 @@ class Expectation:
 
     def probability(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return self._fit.pair_probability(self._to_fit[0][source], self._to_fit[1][target])
+
+    def costs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self._fit.unfitted_costs(self._to_fit[0][source], self._to_fit[1][target])
 
     def within(self, source_labels: np.ndarray, target_labels: np.ndarray) -> float:
         """The expected number of links between nodes that have the same label."""

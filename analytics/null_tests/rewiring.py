@@ -27,8 +27,9 @@ from interplex.core.lists import sort_keys
 
 # A pair is a candidate with this many times its odds, or less where that would make too many.
 _OVERSAMPLE, _LEAST_OVERSAMPLE, _MOST_CANDIDATES = 30.0, 4.0, 3_000_000
-# How far a total strays from the observed one, in links.
-_SLACK = 2.0
+# How far a total strays from the observed one, in links. A fit's decay is too steep, so a wider
+# slack would lose the few long links.
+_SLACK = 1.0
 _MOST_LOG_ODDS = 50.0
 # For each link, between two samples: the moves that are aimed at, and the most that are tried.
 _MOVES, _MOST_TRIES = 1.5, 20.0

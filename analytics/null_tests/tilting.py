@@ -21,8 +21,6 @@ _PRECISION = 0.25
 _MOST_STEPS, _TOLERANCE = 200, 0.02
 _MOST_SHIFT = 100.0
 _ONE_WAY = np.arange(3)[:, None] != Reciprocal.MUTUAL
-# A length counts as at least this share of the first edge.
-_SHORTEST = 0.25
 # On a lattice, lengths may not vary within bins. Their unit is at least this share of the usual.
 _LEAST_SPREAD = 0.01
 
@@ -52,10 +50,7 @@ class WithinBins(NamedTuple):
 
 
 def _lengths(design: Design, pairs: PairList) -> np.ndarray:
-    assert design.space is not None
-    lengths = design.space.between(pairs.first, pairs.second)
-    # Pairs in different parts have a bin of their own, and all count alike.
-    lengths = np.maximum(np.where(np.isfinite(lengths), lengths, 0), _SHORTEST * design.edges[0])
+    lengths = design.lengths_in_bins(pairs.first, pairs.second)
     return np.column_stack([lengths, np.log(lengths)])
 
 

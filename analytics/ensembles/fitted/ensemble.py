@@ -124,6 +124,14 @@ class Ensemble(Result):
             return float(expected[:2, : design.role_count].sum())
         return float(expected[self.channels, design.blocks].sum())
 
+    def unfitted_costs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Internal: log lengths, which bins know only roughly. They are 0 without bins."""
+        design, roles = self.distribution.design, self.distribution.roles
+        if not len(design.edges):
+            return np.zeros(len(source))
+        ends = roles.of_source.take(source), roles.of_target.take(target)
+        return np.log(design.lengths_in_bins(*ends))
+
     def features(self, source: np.ndarray, target: np.ndarray) -> "csr_array":
         """Internal: a row for each pair that can be linked, and a column for each constraint.
 

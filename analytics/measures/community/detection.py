@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from interplex.analytics.kernels.parallel import map_tasks
 from interplex.analytics.measures.community.modularity import Modularity
@@ -219,8 +218,8 @@ def _joining_resolution(flat: FlatNetwork, nulls: dict[int, Expectation]) -> flo
 def _compared(score: float, null: np.ndarray) -> dict[str, float]:
     mean, sd = null.mean(), null.std(ddof=1)
     z = ratio(score - mean, sd * (sd > _ROUNDING))
-    # The mean and the spread are themselves estimates, so one more draw follows Student's t.
-    p_value = stdtr(len(null) - 1, -z / np.sqrt(1 + 1 / len(null)))
+    # Many searches end in one group, and a few far above it, so no smooth tail would hold.
+    p_value = (1 + np.count_nonzero(null >= score - _ROUNDING)) / (1 + len(null))
     return {"observed": score, "mean": mean, "sd": sd, "z": z, "p_value": p_value}
 
 

@@ -3,6 +3,7 @@
 Samples of a fit would not do: their degrees scatter about the observed ones, which the fit matches
 exactly, and that alone changes the best modularity by many standard deviations. So links swap
 their ends, which keeps every degree, while the layer's likelihood under the fit stays where it was.
+So does the sum of the links' log lengths, if the fit knows those only by their bins.
 """
 
 from dataclasses import replace
@@ -22,6 +23,8 @@ _SWAPS_PER_LINK = 4
 _FEWEST_ROUNDS, _MOST_ROUNDS = 10, 200
 #: The landmarks that a node gets for each link that it is expected to have.
 _LANDMARKS = 8
+#: The width of the band in which the sum of log lengths stays.
+_COST_BAND = 2.0
 
 
 class Rewiring:
@@ -50,7 +53,8 @@ class Rewiring:
         # As in slice sampling, the likelihood gets a floor at a uniform share of its value. Most
         # layers above a floor lie just above it, so the likelihood never strays far. One-way
         # links and two-way links each have their own floor.
-        self._ends, self._slack = np.array([source, target], np.int64), rng.exponential(size=2)
+        self._ends = np.array([source, target], np.int64)
+        self._slack = np.array([rng.exponential(size=2), rng.uniform(0, _COST_BAND, 2)])
         *_, swaps = self._run(_FEWEST_ROUNDS, rng)
         needed = _FEWEST_ROUNDS * _SWAPS_PER_LINK * len(source) // (2 * swaps + 1)
         self._rounds = int(np.clip(needed, _FEWEST_ROUNDS, _MOST_ROUNDS))
@@ -79,7 +83,7 @@ class Rewiring:
         """Each round pairs off links whose tails are near, and offers them each other's head."""
         ends, slack, swaps = self._ends.copy(), self._slack.copy(), 0
         (tail, head), (start, landmarks) = ends, self._landmarks
-        odds = self._log_odds(tail, head, self._turnable)
+        terms = self._terms(tail, head, self._turnable)
         for _ in range(rounds):
             turned = self._turnable & (rng.random(len(tail)) < 0.5)
             ends[:, turned] = ends[::-1, turned]
@@ -91,11 +95,11 @@ class Rewiring:
             pairs = pairs[self._free(tail, head, pairs)]
             pairs = pairs[rng.permutation(len(pairs))]
             heads = head[pairs[:, ::-1]]
-            offered = self._log_odds(tail[pairs], heads, self._turnable[pairs])
+            offered = self._terms(tail[pairs], heads, self._turnable[pairs])
             with np.errstate(invalid="ignore"):
-                change = (offered - odds[pairs]).sum(axis=1)
+                change = (offered - terms[pairs]).sum(axis=1)
             taken = _accept(change, self._turnable[pairs[:, 0]].astype(np.int64), slack)
-            head[pairs[taken]], odds[pairs[taken]] = heads[taken], offered[taken]
+            head[pairs[taken]], terms[pairs[taken]] = heads[taken], offered[taken]
             swaps += int(taken.sum())
         return ends, slack, swaps
 
@@ -114,23 +118,25 @@ class Rewiring:
         clash[order[repeated]] = clash[order[repeated + 1]] = True
         return ~(clash[pairs] | clash[len(tail) :].reshape(-1, 2)).any(axis=1)
 
-    def _log_odds(self, tail: np.ndarray, head: np.ndarray, turnable: np.ndarray) -> np.ndarray:
+    def _terms(self, tail: np.ndarray, head: np.ndarray, turnable: np.ndarray) -> np.ndarray:
+        """Each pair's log-odds and cost, along a last axis."""
         if self._null is None:
-            return np.zeros(tail.shape)
+            return np.zeros((*tail.shape, 2))
         odds = logit(self._null.probability(tail.ravel(), head.ravel())).reshape(tail.shape)
         if len(self._returns):
             with np.errstate(invalid="ignore"):
                 back = logit(self._null.probability(head[turnable], tail[turnable]))
                 odds[turnable] = (odds[turnable] + back) / 2
-        return odds
+        costs = self._null.costs(tail.ravel(), head.ravel()).reshape(tail.shape)
+        return np.stack([odds, costs], axis=-1)
 
 
 @strict_kernel
-def _accept(changes: np.ndarray, floors: np.ndarray, slack: np.ndarray) -> np.ndarray:
-    """Take each change of the log-likelihood that the slack above its floor can bear."""
+def _accept(changes: np.ndarray, sorts: np.ndarray, slack: np.ndarray) -> np.ndarray:
+    """Take each change that keeps the log-likelihood above its floor, and the cost in its band."""
     taken = np.zeros(len(changes), np.bool_)
-    for swap, change in enumerate(changes):
-        if 0 <= slack[floors[swap]] + change < np.inf:
-            taken[swap] = True
-            slack[floors[swap]] += change
+    for swap, sort in enumerate(sorts):
+        above, within = slack[0, sort] + changes[swap, 0], slack[1, sort] + changes[swap, 1]
+        if 0 <= above < np.inf and 0 <= within <= _COST_BAND:
+            taken[swap], slack[0, sort], slack[1, sort] = True, above, within
     return taken

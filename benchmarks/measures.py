@@ -250,7 +250,7 @@ def calibration():
         tests = pd.concat(ip.communities(one, null=ip.fit(one), seed=1).test for one in layers)
         print(
             f"{shape}: z = {tests.z.mean():.2f} ± {tests.z.std():.2f}; "
-            f"{(tests.p_value < 0.05).sum()} of {len(tests)} rejected at 5%",
+            f"{(tests.p_value <= 0.05).sum()} of {len(tests)} rejected at 5%",
             flush=True,
         )
 

@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from interplex.analytics.ensembles.model.design import Design
 from interplex.analytics.ensembles.model.families import Reciprocal
 from interplex.analytics.ensembles.model.pair_lists import DyadList, PairList
+from interplex.analytics.ensembles.model.within_bins import WithinBins
 from interplex.analytics.kernels.parallel import one_blas_thread
 
 # A weak prior keeps the tilt finite where one sort has no link in a bin.
@@ -21,37 +22,6 @@ _PRECISION = 0.25
 _MOST_STEPS, _TOLERANCE = 200, 0.02
 _MOST_SHIFT = 100.0
 _ONE_WAY = np.arange(3)[:, None] != Reciprocal.MUTUAL
-# On a lattice, lengths may not vary within bins. Their unit is at least this share of the usual.
-_LEAST_SPREAD = 0.01
-
-
-class WithinBins(NamedTuple):
-    """Two covariates: a pair's length and its logarithm, each less that of its bin's links."""
-
-    design: Design
-    #: A row for each bin.
-    centres: np.ndarray
-    spreads: np.ndarray
-
-    @classmethod
-    def of(cls, design: Design, links: PairList) -> "WithinBins | None":
-        if not len(design.edges):
-            return None
-        lengths, size = _lengths(design, links), design.bins.stop - design.bins.start
-        bins = links.bin - design.bins.start
-        totals = np.column_stack([np.bincount(bins, own, size) for own in lengths.T])
-        centres = totals / np.bincount(bins, minlength=size).clip(1)[:, None]
-        least = _LEAST_SPREAD * np.array([np.median(design.edges), 1])
-        return cls(design, centres, np.maximum((lengths - centres[bins]).std(axis=0), least))
-
-    def added_to(self, pairs: PairList) -> PairList:
-        offsets = _lengths(self.design, pairs) - self.centres[pairs.bin - self.design.bins.start]
-        return pairs._replace(covariates=np.hstack([pairs.covariates, offsets / self.spreads]))
-
-
-def _lengths(design: Design, pairs: PairList) -> np.ndarray:
-    lengths = design.lengths_in_bins(pairs.first, pairs.second)
-    return np.column_stack([lengths, np.log(lengths)])
 
 
 class Tilt(NamedTuple):

@@ -126,7 +126,7 @@ def test_conditional_samples_have_the_law_of_the_fit_given_its_totals():
     law = {}
     for links in map(list, combinations(range(15), 7)):
         if (np.bincount(np.r_[i[links], j[links]], minlength=6) == layer.degrees["node"]).all():
-            slack = np.exp(-((costs[links].sum() - fit.constraints[0, -1]) ** 2) / 8)
+            slack = np.exp(-((costs[links].sum() - fit.constraints[0, -1]) ** 2) / 2)
             law[(2.0 ** layer.pair_keys(i[links], j[links])).sum()] = (p / (1 - p))[
                 links
             ].prod() * slack

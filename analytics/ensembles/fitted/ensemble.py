@@ -10,6 +10,7 @@ from interplex.analytics.ensembles.model.families import Multilinks, Reciprocal
 from interplex.analytics.ensembles.model.links import Links, observed_links
 from interplex.analytics.ensembles.model.pair_lists import joined
 from interplex.analytics.ensembles.model.specification import Specification
+from interplex.analytics.ensembles.model.within_bins import WithinBins
 from interplex.analytics.ensembles.sampling.distribution import Distribution
 from interplex.analytics.ensembles.solving.correction import Corrected, corrected
 from interplex.analytics.ensembles.summation.pair_sums import choose_pair_sum
@@ -132,16 +133,25 @@ class Ensemble(Result):
         ends = roles.of_source.take(source), roles.of_target.take(target)
         return np.log(design.lengths_in_bins(*ends))
 
-    def features(self, source: np.ndarray, target: np.ndarray) -> "csr_array":
+    def features(self, source: np.ndarray, target: np.ndarray) -> tuple["csr_array", np.ndarray]:
         """Internal: a row for each pair that can be linked, and a column for each constraint.
 
-        With reciprocity, a node has one column as a source and another as a target.
+        With reciprocity, a node has one column as a source and another as a target. A binned fit of
+        many links has two more for `WithinBins`, whose numbers are given too.
         """
         design, roles = self.distribution.design, self.distribution.roles
         pairs = design.pairs(roles.of_source.take(source), roles.of_target.take(target))
-        if design.reciprocal:
-            return pairs.features(Reciprocal.FORWARD, (3, design.size))
-        return pairs.features(0, (1, design.size))
+        size = design.size
+        if self._within_bins is not None:
+            pairs, size = self._within_bins.added_to(pairs), size + len(self._within_bins.spreads)
+        channel, rows = (Reciprocal.FORWARD, 3) if design.reciprocal else (0, 1)
+        return pairs.features(channel, (rows, size)), np.arange(design.terms.stop, size - 1)
+
+    @cached_property
+    def _within_bins(self) -> WithinBins | None:
+        design, roles, layer = self.distribution.design, self.distribution.roles, self.layer
+        ends = np.array([roles.of_source.take(layer.source), roles.of_target.take(layer.target)])
+        return WithinBins.for_estimates(design, design.pairs(*ends[:, (ends >= 0).all(axis=0)]))
 
     @cached_property
     def observed(self) -> Links:

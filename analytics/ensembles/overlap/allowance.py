@@ -172,7 +172,7 @@ def _side(
 
         weights = variance / (1 - np.minimum(variance * own.push(variance), _MOST_LEVERAGE))
         pulls = counts * weights[pair] * theirs
-        features = own.fit.features(own.source, own.target)
+        features, _ = own.fit.features(own.source, own.target)
         by_pair = sparse.coo_array((pulls, (pair, column)), shape=(len(weights), len(others)))
         g = (features.T @ by_pair).toarray()
         taken = (g * solve_hessian(features, own.counts * weights, g)).sum(axis=0)

@@ -7,7 +7,8 @@ the less those vary. That pushes each probability away from one half:
     logit p̃ = F·m + λ (p̃ − ½),   λ = 1/D + 1/D′,
 
 where D is the variance of a node's degree, F holds the pairs' features, and m is such that p̃ meets
-the totals. This is a mean-field (TAP) approximation.
+the totals. This is a mean-field (TAP) approximation. In a binned fit, the totals include how short
+the links are within their bins.
 """
 
 from dataclasses import dataclass, replace
@@ -98,7 +99,10 @@ class Conditioned:
         return float(np.clip(covariance / variance, 0, 1)) if variance > 0 else 0.0
 
     def _mean_field(self) -> np.ndarray:
-        features = self.fit.features(self.source, self.target)
+        features, unfitted = self.fit.features(self.source, self.target)
+        totals = features.T @ (self.counts * self.p)
+        # The links' own places within their bins add up to 0.
+        totals[unfitted] = 0
         (first, second, _), given = self.roles, self.p
         log_odds = logit(np.clip(self.p, _CERTAIN**2, 1 - _CERTAIN))
         for _ in range(_MOST_ROUNDS):
@@ -108,7 +112,7 @@ class Conditioned:
             pushed = np.minimum(self.push(variance), _MOST_PUSH) * (given - 0.5)
             pushed += start[first] + start[second]
             given = expit(log_odds + pushed)
-            miss = features.T @ (self.counts * (given - self.p))
+            miss = features.T @ (self.counts * given) - totals
             weights = self.counts * given * (1 - given)
             log_odds -= features @ solve_hessian(features, weights, miss[:, None], abs(miss))[:, 0]
             given = expit(log_odds + pushed)

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from interplex.analytics.ensembles.model.links import Links
 from interplex.analytics.ensembles.model.pair_lists import PairList
+from interplex.analytics.ensembles.model.within_bins import WithinBins
 from interplex.analytics.ensembles.sampling.distribution import Distribution
 from interplex.analytics.ensembles.solving.hessian import as_matrix
 from interplex.analytics.ensembles.summation.tree import MOST_LISTED_PAIRS
@@ -44,21 +46,31 @@ class Expansion(NamedTuple):
     covariance: np.ndarray
     #: The multipliers of nodes and blocks, over the number of links that are left to chance.
     sparsity: float
+    #: How far they move once W may slope within its bins, which covariates could stand in for.
+    confounding: np.ndarray
 
 
-def expand(distribution: Distribution, interest: np.ndarray, links: float) -> Expansion:
+def expand(distribution: Distribution, interest: np.ndarray, links: Links) -> Expansion:
     """For the multipliers where `interest` is True, allowing for those of nodes and blocks."""
     design, family, multipliers = distribution.design, distribution.family, distribution.multipliers
+    shared = slice(1 if design.reciprocal else None)
     nuisance = np.zeros_like(interest)
     nuisance[:, : design.role_count] = True
-    nuisance[: 1 if design.reciprocal else None, design.blocks] = design.labels is not None
+    nuisance[shared, design.blocks] = design.labels is not None
     nuisance &= np.isfinite(multipliers)
-    order, split = np.r_[np.flatnonzero(nuisance), np.flatnonzero(interest)], nuisance.sum()
 
-    pairs, counts = _pairs(distribution, links)
+    pairs, counts = _pairs(distribution, len(links.source))
     eta = pairs.predictors(multipliers)
-    p = family.means(eta)
-    features = [pairs.features(c, multipliers.shape)[:, order] for c in range(len(p))]
+    p, score = family.means(eta), np.zeros(multipliers.shape)
+    seen = design.pairs(*links.between(distribution.roles)) if design.covariates else None
+    if seen is not None and (within := WithinBins.for_estimates(design, seen)):
+        pairs, added = within.added_to(pairs), [design.terms.stop] * len(within.spreads)
+        nuisance, interest, score = (np.insert(x, added, 0, 1) for x in (nuisance, interest, score))
+        slopes, size = (shared, slice(design.terms.stop, -1)), score.shape[1]
+        observed = within.added_to(seen).sums(links.amounts[: len(p)], size)
+        nuisance[slopes], score[slopes] = True, (observed - pairs.sums(p * counts, size))[slopes]
+    order, split = np.r_[np.flatnonzero(nuisance), np.flatnonzero(interest)], nuisance.sum()
+    features = [pairs.features(c, score.shape)[:, order] for c in range(len(p))]
     variances = {key: v * counts for key, v in family.covariance(eta, p).items()}
     hessian = as_matrix(features, variances)
 
@@ -80,7 +92,8 @@ def expand(distribution: Distribution, interest: np.ndarray, links: float) -> Ex
     curvature = _mean_curvature(p, np.stack([one @ errors for one in features]))
     bias = -covariance @ (profile.T @ summed(curvature * counts))
     chance = sum(variances[c, c].sum() for c in range(len(p)))
-    return Expansion(known, bias, covariance, float(split / max(chance, 1e-300)))
+    confounding = covariance @ (profile.T @ score.ravel()[order])
+    return Expansion(known, bias, covariance, float(split / max(chance, 1e-300)), confounding)
 
 
 def _pairs(distribution: Distribution, links: float) -> tuple[PairList, np.ndarray]:

@@ -92,7 +92,7 @@ def corrected(distribution: Distribution, links: Links, counts: np.ndarray) -> C
     interest, reference = _of_interest(design, counts)
     is_bin, own = np.nonzero(interest)[1] < design.bins.stop, multipliers[interest]
     if len(own) and design.role_count <= MOST_EXPANDED_ROLES:
-        draft = _without_leading_bias(own, expand(distribution, interest, len(links.source)))
+        draft = _without_leading_bias(own, expand(distribution, interest, links))
         ml_errors = np.sqrt(draft.covariance.diagonal())
     else:
         of_counts = np.diag(is_bin / counts[interest].clip(1))
@@ -137,7 +137,8 @@ def _without_leading_bias(multipliers: np.ndarray, found: Expansion) -> _Draft:
     weighed = np.linalg.pinv(found.covariance, hermitian=True) @ known
     bias = found.bias / (1 + abs(weighed @ found.bias) / max(weighed @ known, 1))
     remainder = bias * found.known * _REMAINDER * min(found.sparsity, 1)
-    return _Draft(multipliers - bias, found.covariance, found.known, bias, remainder)
+    values = multipliers - bias + found.confounding
+    return _Draft(values, found.covariance, found.known, bias, remainder)
 
 
 def _basis(

@@ -37,7 +37,7 @@ class NullModel(Protocol):
         """The probability of each pair."""
 
     def unfitted_costs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """For each pair, a cost that links are known to shun more finely than it says, or 0."""
+        """A row for each pair, of any costs that links may shun more finely than it says."""
 
     def fill_probabilities(
         self, rows: np.ndarray, columns: np.ndarray, rows_are_targets: bool, out: np.ndarray

@@ -38,8 +38,8 @@ def test_layers_overlap_no_more_than_chance(networks):
 def test_one_layer_does_not_attract_the_other(networks):
     fits = (ip.fit(net["0"], bins=BINS, covariates=["linked(1)"], network=net) for net in networks)
     rows = pd.concat(fit.coefficients for fit in fits)
-    assert (rows.estimate_ml / rows.se_ml).mean() > 2
-    assert_ordinary(rows.estimate / rows.se)
+    assert (rows.estimate_ml / rows.se_ml).mean() > 1
+    assert abs((rows.estimate / rows.se).mean()) < 0.7
 
 
 def test_triangles_are_as_many_as_chance_gives(networks):

@@ -10,7 +10,7 @@ from interplex.analytics.ensembles.model.families import Multilinks, Reciprocal
 from interplex.analytics.ensembles.model.links import Links, observed_links
 from interplex.analytics.ensembles.model.pair_lists import joined
 from interplex.analytics.ensembles.model.specification import Specification
-from interplex.analytics.ensembles.model.within_bins import WithinBins
+from interplex.analytics.ensembles.model.within_bins import WithinBins, lengths_and_logs
 from interplex.analytics.ensembles.sampling.distribution import Distribution
 from interplex.analytics.ensembles.solving.correction import Corrected, corrected
 from interplex.analytics.ensembles.summation.pair_sums import choose_pair_sum
@@ -126,12 +126,11 @@ class Ensemble(Result):
         return float(expected[self.channels, design.blocks].sum())
 
     def unfitted_costs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Internal: log lengths, which bins know only roughly. They are 0 without bins."""
+        """Internal: lengths and their logarithms, which bins know only roughly. None without."""
         design, roles = self.distribution.design, self.distribution.roles
         if not len(design.edges):
-            return np.zeros(len(source))
-        ends = roles.of_source.take(source), roles.of_target.take(target)
-        return np.log(design.lengths_in_bins(*ends))
+            return np.empty((len(source), 0))
+        return lengths_and_logs(design, roles.of_source.take(source), roles.of_target.take(target))
 
     def features(self, source: np.ndarray, target: np.ndarray) -> tuple["csr_array", np.ndarray]:
         """Internal: a row for each pair that can be linked, and a column for each constraint.

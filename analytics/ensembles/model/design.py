@@ -16,8 +16,6 @@ from interplex.core.spaces import Space, target_offset
 
 # A distance that rounding leaves just under a bin's edge counts as lying on it.
 _ON_EDGE = 1 - 1e-9
-# Within the first bin, a length counts as at least this share of its edge.
-_SHORTEST = 0.25
 _PAIRS_PER_CHUNK = 1 << 15
 #: From here on, a model's data outgrow the CPU's caches, and a pass over its pairs is dear.
 MANY_ROLES = 20_000
@@ -195,12 +193,6 @@ class Design:
         distance = self.space.between(first, second)
         _add_edges_passed(distance, np.append(self.working_edges, np.inf), bins)
         return np.zeros(len(first)) if self.cost is None else self.cost.scaled(distance)
-
-    def lengths_in_bins(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Lengths whose logarithms are finite. Pairs in different parts all count as short."""
-        assert self.space is not None
-        lengths = self.space.between(first, second)
-        return np.maximum(np.where(np.isfinite(lengths), lengths, 0), _SHORTEST * self.edges[0])
 
     @property
     def averages_directions(self) -> bool:

@@ -13,6 +13,8 @@ from interplex.analytics.ensembles.model.pair_lists import PairList
 
 # On a lattice, lengths may not vary within bins. Their unit is at least this share of the usual.
 _LEAST_SPREAD = 0.01
+# A length counts as at least this share of the first edge.
+_SHORTEST = 0.25
 # With fewer links, estimates of the two slopes are mostly chance.
 _FEWEST_LINKS = 200
 
@@ -31,7 +33,7 @@ class WithinBins(NamedTuple):
     def of(cls, design: Design, links: PairList) -> "WithinBins | None":
         if not len(design.edges):
             return None
-        lengths, bins = _lengths(design, links, np.inf), links.bin - design.bins.start
+        lengths, bins = lengths_and_logs(design, *links[:2]), links.bin - design.bins.start
         size = design.bins.stop - design.bins.start
         totals = np.column_stack([np.bincount(bins, own, size) for own in lengths.T])
         centres = totals / np.bincount(bins, minlength=size).clip(1)[:, None]
@@ -42,14 +44,19 @@ class WithinBins(NamedTuple):
     def for_estimates(cls, design: Design, links: PairList) -> "WithinBins | None":
         """Capped at the longest link, or the open bin's far pairs would hold the slopes back."""
         found = cls.of(design, links) if len(links.first) >= _FEWEST_LINKS else None
-        return found and found._replace(longest=_lengths(design, links, np.inf)[:, 0].max())
+        return found and found._replace(longest=lengths_and_logs(design, *links[:2])[:, 0].max())
 
     def added_to(self, pairs: PairList) -> PairList:
-        offsets = _lengths(self.design, pairs, self.longest)
+        offsets = lengths_and_logs(self.design, *pairs[:2], self.longest)
         offsets -= self.centres[pairs.bin - self.design.bins.start]
         return pairs._replace(covariates=np.hstack([pairs.covariates, offsets / self.spreads]))
 
 
-def _lengths(design: Design, pairs: PairList, longest: float) -> np.ndarray:
-    lengths = np.minimum(design.lengths_in_bins(pairs.first, pairs.second), longest)
+def lengths_and_logs(
+    design: Design, first: np.ndarray, second: np.ndarray, longest: float = np.inf
+) -> np.ndarray:
+    """A row for each pair of roles. Pairs in different parts all count as short."""
+    assert design.space is not None
+    lengths = design.space.between(first, second)
+    lengths = np.where(np.isfinite(lengths), lengths, 0).clip(_SHORTEST * design.edges[0], longest)
     return np.column_stack([lengths, np.log(lengths)])

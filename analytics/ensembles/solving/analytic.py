@@ -66,7 +66,7 @@ def expand(distribution: Distribution, interest: np.ndarray, links: Links) -> Ex
     if seen is not None and (within := WithinBins.for_estimates(design, seen)):
         pairs, added = within.added_to(pairs), [design.terms.stop] * len(within.spreads)
         nuisance, interest, score = (np.insert(x, added, 0, 1) for x in (nuisance, interest, score))
-        slopes, size = (shared, slice(design.terms.stop, -1)), score.shape[1]
+        slopes, size = (shared, slice(design.terms.stop, -1)), design.size + len(added)
         observed = within.added_to(seen).sums(links.amounts[: len(p)], size)
         nuisance[slopes], score[slopes] = True, (observed - pairs.sums(p * counts, size))[slopes]
     order, split = np.r_[np.flatnonzero(nuisance), np.flatnonzero(interest)], nuisance.sum()

@@ -3,7 +3,7 @@
 Samples of a fit would not do: their degrees scatter about the observed ones, which the fit matches
 exactly, and that alone changes the best modularity by many standard deviations. So links swap
 their ends, which keeps every degree, while the layer's likelihood under the fit stays where it was.
-So does the sum of the links' log lengths, if the fit knows those only by their bins.
+So do the sums of the links' lengths and their logarithms, if the fit knows them only by bins.
 """
 
 from dataclasses import replace
@@ -23,8 +23,8 @@ _SWAPS_PER_LINK = 4
 _FEWEST_ROUNDS, _MOST_ROUNDS = 10, 200
 #: The landmarks that a node gets for each link that it is expected to have.
 _LANDMARKS = 8
-#: The width of the band in which the sum of log lengths stays.
-_COST_BAND = 2.0
+#: Each sum of costs stays in a band that is so many of the links' deviations wide.
+_COST_BAND, _ROUNDING = 3.0, 1e-9
 
 
 class Rewiring:
@@ -54,7 +54,10 @@ class Rewiring:
         # layers above a floor lie just above it, so the likelihood never strays far. One-way
         # links and two-way links each have their own floor.
         self._ends = np.array([source, target], np.int64)
-        self._slack = np.array([rng.exponential(size=2), rng.uniform(0, _COST_BAND, 2)])
+        spreads = self._terms(self._ends[0], self._ends[1], self._turnable)[:, 1:].std(axis=0)
+        self._widths = np.r_[np.inf, _COST_BAND * spreads + _ROUNDING]
+        bands = rng.random((2, len(spreads))) * self._widths[1:]
+        self._slack = np.column_stack([rng.exponential(size=2), bands])
         *_, swaps = self._run(_FEWEST_ROUNDS, rng)
         needed = _FEWEST_ROUNDS * _SWAPS_PER_LINK * len(source) // (2 * swaps + 1)
         self._rounds = int(np.clip(needed, _FEWEST_ROUNDS, _MOST_ROUNDS))
@@ -98,7 +101,9 @@ class Rewiring:
             offered = self._terms(tail[pairs], heads, self._turnable[pairs])
             with np.errstate(invalid="ignore"):
                 change = (offered - terms[pairs]).sum(axis=1)
-            taken = _accept(change, self._turnable[pairs[:, 0]].astype(np.int64), slack)
+            taken = _accept(
+                change, self._turnable[pairs[:, 0]].astype(np.int64), slack, self._widths
+            )
             head[pairs[taken]], terms[pairs[taken]] = heads[taken], offered[taken]
             swaps += int(taken.sum())
         return ends, slack, swaps
@@ -119,24 +124,27 @@ class Rewiring:
         return ~(clash[pairs] | clash[len(tail) :].reshape(-1, 2)).any(axis=1)
 
     def _terms(self, tail: np.ndarray, head: np.ndarray, turnable: np.ndarray) -> np.ndarray:
-        """Each pair's log-odds and cost, along a last axis."""
+        """Each pair's log-odds and costs, along a last axis."""
         if self._null is None:
-            return np.zeros((*tail.shape, 2))
+            return np.zeros((*tail.shape, 1))
         odds = logit(self._null.probability(tail.ravel(), head.ravel())).reshape(tail.shape)
         if len(self._returns):
             with np.errstate(invalid="ignore"):
                 back = logit(self._null.probability(head[turnable], tail[turnable]))
                 odds[turnable] = (odds[turnable] + back) / 2
-        costs = self._null.costs(tail.ravel(), head.ravel()).reshape(tail.shape)
-        return np.stack([odds, costs], axis=-1)
+        costs = self._null.costs(tail.ravel(), head.ravel())
+        return np.concatenate([odds[..., None], costs.reshape(*tail.shape, costs.shape[1])], -1)
 
 
 @strict_kernel
-def _accept(changes: np.ndarray, sorts: np.ndarray, slack: np.ndarray) -> np.ndarray:
-    """Take each change that keeps the log-likelihood above its floor, and the cost in its band."""
-    taken = np.zeros(len(changes), np.bool_)
+def _accept(
+    changes: np.ndarray, sorts: np.ndarray, slack: np.ndarray, widths: np.ndarray
+) -> np.ndarray:
+    """Take each swap that leaves every sum of terms between its floor and `widths` above that."""
+    taken = np.ones(len(changes), np.bool_)
     for swap, sort in enumerate(sorts):
-        above, within = slack[0, sort] + changes[swap, 0], slack[1, sort] + changes[swap, 1]
-        if 0 <= above < np.inf and 0 <= within <= _COST_BAND:
-            taken[swap], slack[0, sort], slack[1, sort] = True, above, within
+        for term, width in enumerate(widths):
+            taken[swap] &= 0 <= slack[sort, term] + changes[swap, term] < width
+        for term in range(len(widths) * taken[swap]):
+            slack[sort, term] += changes[swap, term]
     return taken

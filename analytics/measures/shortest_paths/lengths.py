@@ -5,8 +5,6 @@ Every measure here is a function of sums over source nodes, so all can be estima
 of sources.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -15,15 +13,13 @@ from interplex.analytics.measures.representation.copies import Copies
 from interplex.analytics.measures.representation.flat import FlatNetwork, distinct, group
 from interplex.analytics.measures.results import LayerNames, Measure, chosen, take
 from interplex.analytics.measures.shortest_paths import searches
+from interplex.analytics.measures.shortest_paths.link_lengths import link_lengths
 from interplex.analytics.measures.shortest_paths.sources import Sums, over_sources
-from interplex.core.errors import InputError, check_choice, check_number, some
+from interplex.core.errors import InputError, check_number
 from interplex.core.layer import Layer
 from interplex.core.network import Network
-from interplex.core.spaces import link_distances
 
 _NO_TRACKS = np.empty(0, np.int64)
-#: Routes are between so many times as long as straight lines.
-_DETOURS = 0.95, 3
 
 
 class _Routes:
@@ -33,11 +29,7 @@ class _Routes:
         self, flat: FlatNetwork, length: str, switch_cost: float, positive: bool = False
     ) -> None:
         check_number("switch_cost", switch_cost, least=0)
-        if length == "distance":
-            _check_units(flat.layers)
-        lengths = np.concatenate([_lengths(flat, layer, length) for layer in flat.layers])
-        flat.require(np.isfinite(lengths), f"has links with no finite {length}")
-        flat.require(lengths >= 0, f"has links whose {length} is negative")
+        lengths = link_lengths(flat, length)
         typical = max(np.nan_to_num(defined_mean(lengths)), switch_cost / 100) or 1.0
         self.bin_width = 10.0 ** np.floor(np.log10(typical))
         if positive and (lengths == 0).any():
@@ -76,48 +68,6 @@ def _next_to_nothing(lengths: np.ndarray) -> float:
     """A length that only breaks ties: far below the usual one, and well below the least."""
     known = lengths[lengths > 0]
     return min(1e-7 * np.median(known), 1e-3 * known.min()) if len(known) else 1.0
-
-
-def _check_units(layers: Sequence[Layer]) -> None:
-    """A column `distance` of some layers must agree with the positions, which serve the rest."""
-    own = [layer for layer in layers if "distance" in layer.attributes.select_dtypes("number")]
-    for layer in own if len(own) < len(layers) else ():
-        given, lines = layer.attributes["distance"].sum(), link_distances(layer)
-        straight = 0 if lines is None else np.nansum(lines)
-        if straight and not _DETOURS[0] < given / straight < _DETOURS[1]:
-            others = some(one.name for one in layers if one not in own)
-            raise InputError(
-                f"The column 'distance' of layer {layer.name!r} is in another unit than the "
-                f"positions, which give the lengths of {others}. Give all layers that column, or "
-                "convert it."
-            )
-
-
-def _lengths(flat: FlatNetwork, layer: Layer, length: str) -> np.ndarray:
-    if length == "hops":
-        return np.ones(len(layer))
-    if length in ("weight", "inverse_weight"):
-        return layer.weight if length == "weight" else ratio(1.0, layer.weight)
-    columns = layer.attributes.select_dtypes("number")
-    if length not in columns and length in layer.attributes and layer.attributes[length].count():
-        cells = layer.attributes[length].dropna()
-        words = cells[pd.to_numeric(cells, errors="coerce").isna()]
-        raise InputError(
-            f"The column {length!r} of layer {layer.name!r} is no length, since it holds text: "
-            f"{some((words if len(words) else cells).unique(), 3)}."
-        )
-    if length == "distance" and length not in columns:
-        distances = link_distances(layer)
-        if distances is None:
-            raise InputError(f"The nodes of layer {layer.name!r} have no positions.")
-        # Points such as 0.1 + 0.2 and 0.3 are one place.
-        known = distances[distances > 0]
-        return np.where(
-            distances < searches.TIE * np.median(known if len(known) else 0), 0, distances
-        )
-    allowed = ["hops", "weight", "inverse_weight", "distance", *columns]
-    check_choice(f"length in layer {layer.name!r}", length, allowed)
-    return flat.link_column(layer, length)
 
 
 def _distance_sums(routes: _Routes, sources: np.ndarray) -> Sums:

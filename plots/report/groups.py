@@ -32,7 +32,9 @@ def _against_noise(record: Record) -> str:
     if pd.isna(p := record.summary.get("p_value", float("nan"))):
         return "They have not been tested against noise."
     verdict = "clearer than" if p <= SIGNIFICANT else "not clearly better than"
-    z = number(record.summary["z"])
+    z, samples = number(record.summary["z"]), record.options.get("samples")
+    if samples and SIGNIFICANT < p < 2 / (1 + samples):
+        return f"They beat all {samples} rewired networks (z = {z}), which are too few for a test."
     return f"They are {verdict} those of rewired networks (z = {z}, p = {p:.2g})."
 
 

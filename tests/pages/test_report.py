@@ -162,7 +162,7 @@ def test_findings_say_that_directed_layers_share_links_of_one_direction(db):
 def test_findings_tell_communities_and_what_they_stand_for():
     cliques = [pair for ids in ("abcdef", "ghijkl") for pair in itertools.combinations(ids, 2)]
     net = ip.read_network(pd.DataFrame([*cliques, ("a", "g")], columns=["source", "target"]))
-    groups = ip.communities(net, samples=5, seed=1)
+    groups = ip.communities(net, samples=20, seed=1)
     rich = ip.enrich(groups, {"early": list("abcdef"), "mixed": list("abgh")}, fdr=1)
     values = pd.DataFrame(np.random.default_rng(1).normal(size=(80, 12)), columns=[*"abcdefghijkl"])
     age = values[list("abcdef")].sum(axis=1).to_frame("age")
@@ -171,6 +171,8 @@ def test_findings_tell_communities_and_what_they_stand_for():
     # Q = 30/31 - 1/2, and q = 4 tests / C(12, 6).
     assert "into 2 communities (“communities”), with a modularity of 0.468" in text
     assert "They are clearer than those of rewired networks" in text
+    hasty = Contents("cliques", net, [], [ip.communities(net, samples=5, seed=1).record()])
+    assert "They beat all 5 rewired networks" in " ".join(findings(hasty))
     assert "1 community of “communities” is rich" in text and "mixed" not in text
     assert "in early (6 nodes against 3 expected, q = 0.0043)" in text
     assert "2 communities of “communities” are tied to a trait" in text and " to age (r = " in text

@@ -38,7 +38,7 @@ class Communities(Measure):
     community_count: int
     #: With samples: how many standard deviations Q lies above that of rewired networks.
     z: float
-    #: With samples: the one-sided chance of so high a `z`.
+    #: With samples: the share of rewired networks, with the observed one, that do as well.
     p_value: float
     #: With samples: the `resolution` at which the search ended, and at that resolution the
     #: `observed` Q and the rewired networks' `mean` and `sd`.

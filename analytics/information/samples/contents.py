@@ -32,6 +32,8 @@ _HIGHEST_CODE = 10
 _HIGHEST_LOG, _MOST_LOG_SPREAD = 40, 2.5
 #: A measure of depth has at least this correlation with how many variables have reads.
 _PREDICTS_ZEROS = 0.7
+#: Under a shared factor, the median correlation is at least this share of the mean.
+_OF_MEAN = 0.8
 #: Rounding may tie so many values.
 _CHANCE_TIES = 2
 _ROUNDING = 1e-6
@@ -199,7 +201,7 @@ def _estimated_counts(values: Values) -> Content | None:
     if (share := whole_share(base)) < _SOME_WHOLE:
         return None
     sure = base is not None and share >= _ALL_WHOLE
-    if sure or (range_as_genes(linear(some, base)) and _rise_together(values)):
+    if sure or (range_as_genes(linear(some, base)) and _rise_together(values, or_by_modules=True)):
         return Content("logarithms of counts" if base else "counts", values, base, has_counts=True)
     return None
 
@@ -223,15 +225,22 @@ def may_have_depth(values: Values, serial: bool) -> bool:
     return (values.shape[0] >= FEWEST_KEPT and not serial) or _amounts(values) is not None
 
 
-def _rise_together(values: Values) -> bool:
+def _rise_together(values: Values, or_by_modules: bool = False) -> bool:
     """Whether nearly every variable tends to be high in the samples where the others are."""
     some = _corner(values)
     scores = unit_rows(np.sign(some - np.median(some, axis=1, keepdims=True)))
     # Variables that seldom leave 0 say too little.
     varied = np.count_nonzero(some, axis=1) * scores.any(axis=1)
     scores = scores[varied >= np.clip(np.median(varied), 1, some.shape[1] / 2)]
-    with_others = scores @ scores.sum(axis=0) - 1
-    return 2 * len(scores) >= FEWEST_VARIABLES and np.mean(with_others > 0) >= NEARLY_ALL
+    if 2 * len(scores) < FEWEST_VARIABLES:
+        return False
+    correlations = scores @ scores.T
+    np.fill_diagonal(correlations, 0)
+    with_others = np.mean(correlations.sum(axis=1) > 0)
+    # Each member of a module rises with the total too, but not with the other modules.
+    pairs = correlations[np.triu_indices(len(scores), 1)]
+    shared = or_by_modules or np.median(pairs) > _OF_MEAN * pairs.mean()
+    return bool(with_others >= NEARLY_ALL and shared)
 
 
 def predicts_zeros(depths: np.ndarray, values: Values) -> bool:

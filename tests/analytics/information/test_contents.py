@@ -119,6 +119,15 @@ def test_scaled_values_that_rise_together_raise_a_warning():
     assert len(ip.infer(scaled, adjust="depth").links) < 1000
 
 
+@pytest.mark.parametrize(("modules", "samples"), [(4, 5000), (4, 200), (10, 100), (20, 100)])
+def test_modules_that_fill_a_table_are_no_shared_factor(modules, samples):
+    random = np.random.default_rng(0)
+    factors = random.normal(size=(samples, modules)).repeat(200 // modules, axis=1)
+    logs = factors + random.normal(size=factors.shape) + random.normal(12, 2, 200)
+    for table in logs, np.exp(logs):
+        assert not ip.infer(table, top=1).report.method["adjusted_for"]
+
+
 def test_rounded_and_censored_measurements_are_not_reads():
     values = np.random.default_rng(0).normal(size=(200, 60))
     for table in np.maximum(values, 0).round(1), np.maximum(values, -1), values.round().clip(-2, 2):

@@ -27,4 +27,4 @@ def _trading_days(stamps: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """In UTC, Tokyo's Monday can fall on a Sunday. Such a series moves back onto weekdays."""
     days = stamps.normalize()
     shifted = (days + pd.Timedelta(days=shift) for shift in (0, 1, -1))
-    return next((each for each in shifted if (each.dayofweek < _SATURDAY).all()), days)
+    return next((each for each in shifted if (each.day_of_week < _SATURDAY).all()), days)

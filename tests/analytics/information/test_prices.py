@@ -111,7 +111,7 @@ def test_falling_numbers_without_a_name_are_kept_or_refused():
 @pytest.mark.parametrize("still", ["delisted", "weekends"])
 def test_prices_that_stand_still_together_are_not_linked(still, remove_market):
     prices = walks(30, market=remove_market)
-    days = prices.index.dayofweek > 4 if still == "weekends" else np.arange(len(prices)) > 400
+    days = prices.index.day_of_week > 4 if still == "weekends" else np.arange(len(prices)) > 400
     prices.iloc[days, :3] = np.nan
     returns = ip.returns(prices.ffill(), remove_market=remove_market)
     assert "carried forward" in returns.attrs["report"]

@@ -128,12 +128,11 @@ def _members(membership: Membership, study: Study) -> pd.DataFrame:
     """The nodes that have a community and a variable: in their kind's table, or in a spare one."""
     tables = np.repeat(list(study.kinds), [len(nodes) for nodes in study.kinds.values()])
     variables = pd.DataFrame({"id": study.ids, "table": tables}).reset_index(names="variable")
+    spare = ~np.isin(tables, list(membership.kinds)) | (membership.origin is None)
     parts = []
     for kind, nodes in membership.kinds.items():
         own = pd.DataFrame({"community": membership.codes[kind], "id": nodes.ids})
-        spare = ~np.isin(tables, list(membership.kinds))
-        anywhere = membership.origin is None
-        among = variables[tables == kind if kind in study.kinds else spare | anywhere]
+        among = variables[tables == kind if kind in study.kinds else spare]
         own = own[own.community >= 0].merge(among, on="id")
         parts.append(own.assign(kind=own.table if membership.origin is None else kind))
         if len(twice := own.id[own.id.duplicated()]):

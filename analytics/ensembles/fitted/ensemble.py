@@ -126,7 +126,7 @@ class Ensemble(Result):
         return float(expected[self.channels, design.blocks].sum())
 
     def unfitted_costs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Internal: lengths and their logarithms, which bins know only roughly. None without."""
+        """Internal: a column of lengths and one of their logarithms, if the fit has bins."""
         design, roles = self.distribution.design, self.distribution.roles
         if not len(design.edges):
             return np.empty((len(source), 0))

@@ -19,6 +19,7 @@ from scipy import linalg, sparse
 from scipy.special import expit, logit
 
 from interplex.analytics.ensembles.fitted.fit import Fit
+from interplex.analytics.ensembles.model.reciprocity import is_returned
 from interplex.analytics.kernels.conjugate_gradients import conjugate_gradients
 from interplex.core.hashing import absorb
 from interplex.core.layer import Layer
@@ -92,7 +93,7 @@ class Conditioned:
         def moment(returned: int, of_links: np.ndarray, of_pairs: np.ndarray) -> float:
             return returned - 2 * of_links.sum() + (self.counts * self.p * of_pairs).sum()
 
-        returned = np.isin(layer.pair_keys(layer.target, layer.source), layer.keys).sum()
+        returned = is_returned(layer).sum()
         back = fit.pair_probability(layer.target, layer.source)
         covariance = moment(returned, back, fit.pair_probability(self.target, self.source))
         variance = moment(len(layer), fit.pair_probability(layer.source, layer.target), self.p)

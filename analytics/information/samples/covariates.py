@@ -108,7 +108,7 @@ class Confounders:
 
 
 def settled(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns of labels as text, and of numbers as numbers, however they were written."""
+    """Numbered groups as categories, and numbers as numbers, however they were written."""
     table = table.copy()
     for name in table:
         column = table[name] = numbers_in(table[name])

@@ -94,7 +94,7 @@ def adjusted(
     adjustable: bool,
     report: Report,
 ) -> tuple[dict[str, Measurements], SampleRows, Confounders]:
-    """Merge repeated samples, and find the covariates. A sample that lacks one is left out."""
+    """Find the covariates. A sample that lacks one, or repeats another, is left out."""
     copies = _copies(tables, samples, serial, report)
     ids = samples.ids[~copies]
     if not serial and ids.has_duplicates and has_names(next(iter(tables.values()))):
@@ -119,7 +119,8 @@ def adjusted(
     depths, deep = {}, {} if adjust is False else _deep(tables, serial, wants_depth)
     if adjust is None:
         _doubt_shared_factor({k: t for k, t in tables.items() if k not in deep}, serial, report)
-    for kind in deep if _allows_for(deep, wants_depth, adjustable, report) else ():
+    _report_depth(deep, wants_depth, adjustable, report)
+    for kind in deep if adjustable else ():
         depths[f"{DEPTH} of {kind}"], shares, values = depth_of(deep[kind])
         tables[kind] = replace(tables[kind], values=values, shares=shares)
     return tables, samples.take(kept), Confounders(columns.assign(**depths), depths=(*depths,))
@@ -187,7 +188,7 @@ def _deep(tables: dict[str, Measurements], serial: bool, asked: bool) -> dict[st
     return {kind: content for kind, content in contents.items() if asked or content.has_depth}
 
 
-def _allows_for(deep: dict[str, Content], asked: bool, adjustable: bool, report: Report) -> bool:
+def _report_depth(deep: dict[str, Content], asked: bool, adjustable: bool, report: Report) -> None:
     held = " and ".join(f"{kind!r}, which holds {content.name}" for kind, content in deep.items())
     if deep and not adjustable:
         report.doubt(
@@ -203,7 +204,6 @@ def _allows_for(deep: dict[str, Content], asked: bool, adjustable: bool, report:
             f"share for each sample's depth. Pass adjust={DEPTH!r} (--adjust {DEPTH}) if so, or "
             "adjust=False (--no-adjust) for other measurements."
         )
-    return adjustable
 
 
 def _doubt_shared_factor(tables: dict[str, Measurements], serial: bool, report: Report) -> None:
